@@ -22,6 +22,8 @@ type Input struct {
 	Repetitions int
 	// Trials hold at most one for each variant, question and repetition, in any order.
 	Trials []result.Trial
+	// History holds earlier trials of like variants, under any names. Only [Outlook] reads it.
+	History []result.Trial
 
 	Baseline string // empty for the first variant
 	Scope    result.Scope
@@ -42,4 +44,8 @@ type Variant struct {
 	// ToolTokens estimates what each tool shown adds to every request, by "server/tool".
 	ToolTokens map[string]int
 	Dropped    *result.Drop
+	// Against names the variant that this one is compared and gated against, in place of the baseline.
+	Against string
+	// Reference marks such a counterpart. It is not gated, and cannot win.
+	Reference bool
 }

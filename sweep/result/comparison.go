@@ -1,0 +1,151 @@
+package result
+
+// A Verdict is what a comparison shows.
+type Verdict string
+
+// The verdicts. Less cost, fewer tokens and less time are better.
+const (
+	Better       Verdict = "better"
+	Worse        Verdict = "worse"
+	Inconclusive Verdict = "inconclusive"
+	Observed     Verdict = "observed" // the same in every repetition, with too few questions for an interval
+)
+
+// A Comparison sets a variant against another, on the questions that they share.
+type Comparison struct {
+	Variant   string `json:"variant"`
+	Against   string `json:"against"`
+	Questions int    `json:"questions"`
+	Summary   string `json:"summary"` // one plain sentence
+	// Descriptive says that a race dropped one of the two, so nothing is tested.
+	Descriptive bool `json:"descriptive,omitempty"`
+
+	PassRate     Difference `json:"pass_rate"`
+	CostUSD      Ratio      `json:"cost_usd"`
+	InputTokens  Ratio      `json:"input_tokens"`
+	OutputTokens Ratio      `json:"output_tokens"`
+	DurationMS   Ratio      `json:"duration_ms"`
+	Iterations   Ratio      `json:"iterations"`
+	ToolCalls    Ratio      `json:"tool_calls"`
+
+	// Broken questions pass in every repetition of Against and in none of Variant. Fixed ones are the reverse.
+	Broken QuestionList `json:"broken"`
+	Fixed  QuestionList `json:"fixed"`
+}
+
+// A Difference is one pass rate less another, from -1 to 1.
+type Difference struct {
+	Difference Estimate `json:"difference"` // its interval is not adjusted
+	P          Number   `json:"p"`
+	PAdjusted  Number   `json:"p_adjusted"` // by Holm's method; the verdict follows from it
+	Verdict    Verdict  `json:"verdict"`
+	ByScope    Scoped   `json:"by_scope"`
+	PairedSE   Number   `json:"paired_se"`
+	PSignFlip  Number   `json:"p_sign_flip"` // shows that behaviour changed, not that the mean did
+	// GateBounds are the one-sided 95% bounds that a margin is held against.
+	GateBounds Estimate `json:"gate_bounds"`
+}
+
+// A Ratio is one mean measurement over another. It is not adjusted for multiple comparisons.
+type Ratio struct {
+	Ratio   Estimate `json:"ratio"`
+	Verdict Verdict  `json:"verdict"`
+	Rough   bool     `json:"rough"` // the interval rests on too few questions to hold its 95%
+	// The two means, per trial.
+	Variant Number `json:"variant"`
+	Against Number `json:"against"`
+}
+
+// An Effect is what one level of an axis changes, against the axis's
+// reference level, averaged over the same combinations of the other axes.
+type Effect struct {
+	Axis         string     `json:"axis"`
+	Level        string     `json:"level"`
+	Against      string     `json:"against"`
+	Combinations int        `json:"combinations"`
+	Questions    int        `json:"questions"`
+	PassRate     Difference `json:"pass_rate"`
+	CostUSD      Ratio      `json:"cost_usd"`
+}
+
+// A GateVerdict is what a gate says of a variant.
+type GateVerdict string
+
+// The verdicts of a gate.
+const (
+	GatePass         GateVerdict = "pass"
+	GateFail         GateVerdict = "fail"
+	GateInconclusive GateVerdict = "inconclusive"
+	GateSkipped      GateVerdict = "skipped" // there was nothing to compare
+)
+
+// A GateResult is one gate's verdict on one variant.
+type GateResult struct {
+	Name    string      `json:"name"`
+	Variant Name        `json:"variant"` // empty if the gate applied to none
+	Against Name        `json:"against"`
+	Verdict GateVerdict `json:"verdict"`
+	Reason  string      `json:"reason"` // in plain words
+	// Conditions are the gate's attributes, each with its own verdict.
+	Conditions []Condition `json:"conditions"`
+	// Incomplete says that it is inconclusive while trials are missing or in error.
+	Incomplete bool `json:"incomplete,omitempty"`
+	// PassInconclusive is on_inconclusive = "pass".
+	PassInconclusive bool `json:"pass_inconclusive,omitempty"`
+}
+
+// A Condition is one attribute of a gate, as it came out.
+type Condition struct {
+	Kind    string      `json:"kind"` // margin, max_cost_increase, max_broken or expr
+	Verdict GateVerdict `json:"verdict"`
+	Limit   Number      `json:"limit"`
+	Value   Estimate    `json:"value"` // the difference, increase or count, with the bounds that decide it
+	Reason  string      `json:"reason"`
+}
+
+// A Contrast is one comparison in depth: what `sweep compare` shows.
+type Contrast struct {
+	Format     int    `json:"format"`
+	Experiment string `json:"experiment"`
+	Scope      Scope  `json:"scope"`
+	Simulated  bool   `json:"simulated"`
+	Comparison
+	A Variant `json:"a"` // Against
+	B Variant `json:"b"` // Variant
+	// Changes are the questions whose pass rate differs, up to MaxListed each
+	// way: the most harmed first and the most helped last.
+	Changes  []QuestionChange `json:"changes"`
+	Worsened int              `json:"worsened"`
+	Improved int              `json:"improved"`
+	Fields   []FieldChange    `json:"fields"`
+	Settle   *Settle          `json:"settle"` // nil unless the pass rate is inconclusive
+	Notes    []string         `json:"notes"`
+	Warnings []string         `json:"warnings"`
+}
+
+// A QuestionChange is how two variants did on one question.
+type QuestionChange struct {
+	Question string `json:"question"`
+	APassed  int    `json:"a_passed"`
+	AGraded  int    `json:"a_graded"`
+	BPassed  int    `json:"b_passed"`
+	BGraded  int    `json:"b_graded"`
+}
+
+// A FieldChange is a field in which two definitions differ. An unset value is "unset".
+type FieldChange struct {
+	Field string `json:"field"`
+	A     string `json:"a"`
+	B     string `json:"b"`
+}
+
+// Settle says what more evidence would decide an inconclusive comparison, four times in five.
+type Settle struct {
+	Difference float64 `json:"difference"` // in pass rate, that it would detect
+	// Either of these would do. Zero means that no number of them would.
+	MoreQuestions      int    `json:"more_questions"`
+	MoreRepetitions    int    `json:"more_repetitions"`
+	QuestionsCostUSD   Number `json:"questions_cost_usd"` // both variants, with the judge
+	RepetitionsCostUSD Number `json:"repetitions_cost_usd"`
+	Summary            string `json:"summary"`
+}
