@@ -1,0 +1,149 @@
+package plots
+
+import (
+	"math"
+	"slices"
+)
+
+// A label is a text that wants a place near its marker.
+type label struct {
+	anchor point
+	radius float64 // of the marker
+	text   string
+	note   string // a second line
+	style  textStyle
+	width  float64
+	height float64
+
+	placed bool
+	box    box
+}
+
+// leader returns the line from the marker to a label at b, and whether they are far enough apart to need it.
+func (l *label) leader(b box) (segment, bool) {
+	end := b.grow(1).nearest(l.anchor)
+	length := distance(l.anchor, end)
+	share := l.radius / max(length, l.radius)
+	start := point{l.anchor.x + (end.x-l.anchor.x)*share, l.anchor.y + (end.y-l.anchor.y)*share}
+	return segment{start, end}, length > l.radius+5
+}
+
+type segment struct{ a, b point }
+
+func (s segment) side(p point) float64 {
+	return (s.b.x-s.a.x)*(p.y-s.a.y) - (s.b.y-s.a.y)*(p.x-s.a.x)
+}
+
+func (s segment) crosses(o segment) bool {
+	return s.side(o.a)*s.side(o.b) < 0 && o.side(s.a)*o.side(s.b) < 0
+}
+
+func (s segment) enters(b box) bool {
+	if !b.overlaps(box{min(s.a.x, s.b.x), min(s.a.y, s.b.y), max(s.a.x, s.b.x), max(s.a.y, s.b.y)}) {
+		return false
+	}
+	return s.side(point{b.left, b.top})*s.side(point{b.right, b.bottom}) <= 0 ||
+		s.side(point{b.right, b.top})*s.side(point{b.left, b.bottom}) <= 0
+}
+
+// A placer finds places for labels where they cover no marker and no other label.
+type placer struct {
+	area    box
+	markers []box
+	lines   []segment // better left uncovered
+	bars    []segment // likewise, but they matter less
+	labels  []*label  // the most important first
+}
+
+// place gives each label its best place in turn, then lets each move again in
+// the light of the rest. A label that has no room stays unplaced.
+func (p *placer) place() {
+	for range 3 {
+		for _, l := range p.labels {
+			p.move(l)
+		}
+	}
+}
+
+func (p *placer) move(l *label) {
+	l.placed = false
+	best := math.Inf(1)
+	const directions = 24
+	for _, gap := range []float64{2, 11, 18, 27, 38, 52, 70, 92, 120} {
+		if gap >= best {
+			break
+		}
+		for i := range directions {
+			sin, cos := math.Sincos(2 * math.Pi * float64(i) / directions)
+			// The side of the label that faces the marker touches a circle around it.
+			x := l.anchor.x + cos*(l.radius+gap) + min(max(cos*2, -1), 1)*l.width/2
+			y := l.anchor.y + sin*(l.radius+gap) + min(max(sin*2, -1), 1)*l.height/2
+			b := box{x - l.width/2, y - l.height/2, x + l.width/2, y + l.height/2}
+			if cost := gap + (1-cos)/2 + p.cost(l, b); cost < best {
+				best, l.box, l.placed = cost, b, true
+			}
+		}
+	}
+}
+
+// cost is how far it would be worth moving to avoid what is wrong with a place.
+func (p *placer) cost(l *label, b box) float64 {
+	if !p.area.holds(b) || slices.ContainsFunc(p.markers, b.overlaps) {
+		return math.Inf(1)
+	}
+	leader, led := l.leader(b)
+	cost := 0.0
+	for _, other := range p.labels {
+		if !other.placed {
+			continue
+		}
+		if other.box.grow(2).overlaps(b) {
+			return math.Inf(1)
+		}
+		otherLeader, otherLed := other.leader(other.box)
+		cost += when(led && leader.enters(other.box), 150) + when(otherLed && otherLeader.enters(b), 150) +
+			when(led && otherLed && leader.crosses(otherLeader), 40)
+	}
+	for _, m := range p.markers {
+		if !m.overlaps(around(l.anchor, 0.1)) {
+			// Without a leader, a label next to another marker could be taken for that one's.
+			cost += when(led && leader.enters(m), 30) + when(!led && m.overlaps(b.grow(7)), 25)
+		}
+	}
+	for _, line := range p.lines {
+		cost += when(line.enters(b), 45)
+	}
+	for _, bar := range p.bars {
+		cost += when(bar.enters(b), 9)
+	}
+	return cost
+}
+
+func when(condition bool, value float64) float64 {
+	if condition {
+		return value
+	}
+	return 0
+}
+
+func (s *scene) drawLabels(labels []*label) {
+	for _, l := range labels {
+		if leader, led := l.leader(l.box); l.placed && led {
+			s.line(muted, 0.6, leader.a, leader.b)
+		}
+	}
+	for _, l := range labels {
+		if !l.placed {
+			continue
+		}
+		s.fill(fade(paper, 0.8), l.box.corners())
+		at, align := point{l.box.left, l.box.top + l.style.height()/2}, alignStart
+		if l.box.right < l.anchor.x {
+			at.x, align = l.box.right, alignEnd
+		}
+		s.write(l.text, l.style, at, align)
+		if l.note != "" {
+			s.write(l.note, captionStyle, point{at.x, l.box.bottom - captionStyle.height()/2}, align)
+		}
+	}
+}
