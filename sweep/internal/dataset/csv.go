@@ -118,12 +118,12 @@ func sniff(start []byte, ext string, want []string) layout {
 		separators = hint[1]
 	}
 	best, bestGuess := layout{separator: separators[0], headerLine: 1}, guess{}
-	for _, separator := range separators {
+	for i, separator := range separators {
 		rows := sample(start, separator)
 		if hint != nil && len(rows) > 0 {
 			rows = rows[1:]
 		}
-		if g := findHeader(rows, want); g.index >= 0 && g.beats(bestGuess) {
+		if g := findHeader(rows, want); g.index >= 0 && (i == 0 || g.beats(bestGuess)) {
 			best, bestGuess = layout{separator: separator, headerLine: rows[g.index].Line}, g
 		}
 	}

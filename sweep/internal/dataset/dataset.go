@@ -71,6 +71,9 @@ func Read(path string, opts Options) (*Table, error) {
 // Columns can grow with each call of Next.
 type Reader struct {
 	Table
+	// Keyed says that the rows are JSON or YAML objects, not a spreadsheet's.
+	Keyed bool
+
 	path   string
 	next   func() (Row, error)
 	closer io.Closer

@@ -11,8 +11,8 @@ import (
 // headerSearchRows is how far down a header is looked for.
 const headerSearchRows = 50
 
-// Column finds a column. Where none has exactly that name, case and the spaces, hyphens and
-// underscores around words do not matter. A name that fits two columns equally finds neither.
+// Column finds a column. Where none has exactly that name, case and the spaces, hyphens,
+// underscores and brackets around words do not matter. A name that fits two columns equally finds neither.
 func (t *Table) Column(name string) (int, bool) {
 	if i := slices.Index(t.Columns, name); i >= 0 && name != "" {
 		return i, !slices.Contains(t.Columns[i+1:], name)
@@ -43,7 +43,7 @@ func fold(name string) string {
 		return name
 	}
 	return strings.Join(strings.FieldsFunc(strings.ToLower(norm.NFC.String(name)), func(r rune) bool {
-		return r == '_' || r == '-' || isPadding(r)
+		return r == '_' || r == '-' || r == '(' || r == ')' || isPadding(r)
 	}), "_")
 }
 
@@ -76,7 +76,12 @@ type guess struct {
 }
 
 func (g guess) beats(other guess) bool {
-	rank := func(g guess) []int { return []int{g.wanted, min(g.width, 2), g.agree, g.width} }
+	rank := func(g guess) []int {
+		if g.width < 2 { // any separator that the file lacks gives one tidy column
+			return []int{g.wanted}
+		}
+		return []int{g.wanted, g.agree, g.width}
+	}
 	return slices.Compare(rank(g), rank(other)) > 0
 }
 

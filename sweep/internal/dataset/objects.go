@@ -17,7 +17,10 @@ type keyed struct {
 	rows   int
 }
 
-func newKeyed(r *Reader) *keyed { return &keyed{reader: r, index: map[string]int{}} }
+func newKeyed(r *Reader) *keyed {
+	r.Keyed = true
+	return &keyed{reader: r, index: map[string]int{}}
+}
 
 func (k *keyed) row(line int, fields []field) (Row, error) {
 	k.rows++

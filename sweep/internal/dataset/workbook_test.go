@@ -108,7 +108,7 @@ func archive(t testing.TB, sheetData string) string {
 	if err := errors.Join(err, createErr); err != nil {
 		t.Fatal(err)
 	}
-	_, err = part.Write([]byte("<worksheet><sheetData>" + sheetData + "</sheetData></worksheet>"))
+	_, err = part.Write([]byte(`<worksheet xmlns="http://schemas.openxmlformats.org/spreadsheetml/2006/main"><sheetData>` + sheetData + "</sheetData></worksheet>"))
 	if err := errors.Join(err, w.Close()); err != nil {
 		t.Fatal(err)
 	}
