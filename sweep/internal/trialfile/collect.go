@@ -1,0 +1,185 @@
+package trialfile
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/sweep/sweep/sweep/internal/analysis"
+	"github.com/sweep/sweep/sweep/result"
+)
+
+// The limits on what is read.
+const (
+	maxTrials     = 4_000_000
+	maxRepetition = 1_000_000
+)
+
+// unnumbered is the repetition of a trial whose file does not say.
+const unnumbered = -1
+
+// A collector gathers trials into an Input, keeping one copy of each name.
+type collector struct {
+	input               analysis.Input
+	variants, questions names
+	texts               map[string]string
+	seen                map[trialKey]int32 // the line of each trial
+	counts              map[trialKey]int32 // trials numbered so far, by variant and question
+	fromZero            bool
+}
+
+type trialKey struct{ variant, question, repetition int32 }
+
+// names numbers strings. Two spellings of one accent are one name.
+type names struct {
+	index map[string]int32
+	list  []string
+}
+
+func (n *names) number(name string) int32 {
+	if i, ok := n.index[name]; ok {
+		return i
+	}
+	name = strings.Clone(name)
+	composed := norm.NFC.String(name)
+	i, ok := n.index[composed]
+	if !ok {
+		i = int32(len(n.list))
+		n.list = append(n.list, name)
+	}
+	n.index[name], n.index[composed] = i, i
+	return i
+}
+
+func newCollector(name string) *collector {
+	return &collector{
+		input:     analysis.Input{Name: name},
+		variants:  names{index: map[string]int32{}},
+		questions: names{index: map[string]int32{}},
+		texts:     map[string]string{},
+		seen:      map[trialKey]int32{},
+		counts:    map[trialKey]int32{},
+	}
+}
+
+// intern frees text from the row that it came in.
+func (c *collector) intern(text string) string {
+	kept, ok := c.texts[text]
+	if !ok {
+		kept = strings.Clone(text)
+		c.texts[kept] = kept
+	}
+	return kept
+}
+
+// cause keeps as much of an error's text as a report shows.
+func (c *collector) cause(text string) string {
+	const longest = 300
+	if len(text) > longest {
+		text = strings.ToValidUTF8(text[:longest], "") + "…"
+	}
+	return c.intern(text)
+}
+
+func (c *collector) warn(format string, args ...any) {
+	if warning := fmt.Sprintf(format, args...); !slices.Contains(c.input.Warnings, warning) {
+		c.input.Warnings = append(c.input.Warnings, warning)
+	}
+}
+
+// add takes a trial from a line (0 if its file has none), and returns its variant.
+func (c *collector) add(t result.Trial, line int) (*analysis.Variant, error) {
+	switch {
+	case t.Variant == "":
+		return nil, errors.New("the variant is empty; give each row one, and remove rows of totals or units")
+	case t.Question == "":
+		return nil, errors.New("the question is empty; give each row one, and remove rows of totals or units")
+	case t.Repetition < unnumbered || t.Repetition > maxRepetition:
+		return nil, fmt.Errorf("repetition %d is not between 1 and %d", t.Repetition, maxRepetition)
+	case len(c.input.Trials) == maxTrials:
+		return nil, fmt.Errorf("more than %d trials; split the file", maxTrials)
+	}
+	key := trialKey{variant: c.variants.number(t.Variant), question: c.questions.number(t.Question)}
+	t.Variant, t.Question = c.variants.list[key.variant], c.questions.list[key.question]
+	if t.Repetition == unnumbered {
+		c.counts[key]++
+		t.Repetition = int(c.counts[key])
+	}
+	key.repetition = int32(t.Repetition)
+	if first, again := c.seen[key]; again {
+		return nil, errDuplicate(t, int(first))
+	}
+	c.seen[key] = int32(line)
+	c.fromZero = c.fromZero || t.Repetition == 0
+	c.input.Trials = append(c.input.Trials, t)
+	if int(key.variant) == len(c.input.Variants) {
+		c.input.Variants = append(c.input.Variants, analysis.Variant{Name: t.Variant})
+	}
+	return &c.input.Variants[key.variant], nil
+}
+
+func errDuplicate(t result.Trial, firstLine int) error {
+	trial := fmt.Sprintf("variant %q, question %q, repetition %d", t.Variant, t.Question, t.Repetition)
+	if firstLine == 0 {
+		return fmt.Errorf("duplicate trial: %s comes twice", trial)
+	}
+	return fmt.Errorf("duplicate trial: %s is also on line %d; remove one, or number them apart", trial, firstLine)
+}
+
+// finish completes the Input. Variants have a label for each of axes.
+func (c *collector) finish(axes []string) (analysis.Input, error) {
+	in := c.input
+	if len(in.Trials) == 0 {
+		return analysis.Input{}, errors.New("there are no trials in it")
+	}
+	if c.fromZero {
+		for i := range in.Trials {
+			in.Trials[i].Repetition++
+		}
+	}
+	if len(axes) == 0 {
+		axes = labelByName(in.Variants)
+	}
+	for i, name := range axes {
+		levels := names{index: map[string]int32{}}
+		for v := range in.Variants {
+			variant := &in.Variants[v]
+			if i == len(variant.Labels) {
+				variant.Labels = append(variant.Labels, "")
+			}
+			if variant.Labels[i] == "" {
+				variant.Labels[i] = "unset"
+			}
+			variant.Labels[i] = levels.list[levels.number(variant.Labels[i])]
+		}
+		in.Axes = append(in.Axes, result.Axis{Name: name, Levels: levels.list})
+	}
+	return in, nil
+}
+
+// labelByName finds the axes in names such as "model=small,system=v2", if all are alike.
+func labelByName(variants []analysis.Variant) []string {
+	var axes []string
+	labels := make([][]string, len(variants))
+	for i, variant := range variants {
+		var own []string
+		for part := range strings.SplitSeq(variant.Name, ",") {
+			axis, label, ok := strings.Cut(part, "=")
+			if !ok || axis == "" || slices.Contains(own, axis) {
+				return nil
+			}
+			own, labels[i] = append(own, axis), append(labels[i], label)
+		}
+		if i > 0 && !slices.Equal(own, axes) {
+			return nil
+		}
+		axes = own
+	}
+	for i := range variants {
+		variants[i].Labels = labels[i]
+	}
+	return axes
+}

@@ -1,0 +1,291 @@
+package trialfile
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/sweep/sweep/loop"
+	"github.com/sweep/sweep/sweep/internal/analysis"
+	"github.com/sweep/sweep/sweep/internal/dataset"
+	"github.com/sweep/sweep/sweep/result"
+)
+
+var (
+	requiredColumns = []string{"variant", "question", "pass"}
+	// numberColumns are in the order of numbersOf.
+	numberColumns = append(result.MeasurementNames(), "judge_cost_usd")
+)
+
+func numbersOf(t *result.Trial, into []*result.Number) []*result.Number {
+	return append(append(into, t.All()...), &t.JudgeCostUSD)
+}
+
+// A column is an index into a row's cells, or absent.
+type column int
+
+const absent column = -1
+
+func (c column) of(cells []string) string {
+	if c == absent {
+		return ""
+	}
+	return strings.TrimSpace(cells[c])
+}
+
+// A table is a file with a trial on each row.
+type table struct {
+	*collector
+	rows  *dataset.Reader
+	bound int // how many columns there were when they were last looked up
+
+	variant, question, repetition, pass, outcome, stopReason column
+	failure, calls, simulated, dropped                       column
+	numbers, labels                                          []column
+	axes                                                     []string
+}
+
+func readTable(path string) (analysis.Input, error) {
+	rows, err := dataset.Open(path, dataset.Options{Want: requiredColumns, Numbers: numberColumns})
+	if err != nil {
+		return analysis.Input{}, err
+	}
+	defer rows.Close()
+	info, err := os.Stat(path)
+	if err != nil {
+		return analysis.Input{}, err
+	}
+	t := &table{collector: newCollector(nameOf(path)), rows: rows}
+	t.input.Warnings = rows.Warnings
+	if err := t.readAll(path, info.Size()); err != nil {
+		return analysis.Input{}, err
+	}
+	t.review()
+	in, err := t.finish(t.axes)
+	if err != nil {
+		return in, fmt.Errorf("%s: %w", path, err)
+	}
+	return in, nil
+}
+
+func (t *table) readAll(path string, size int64) error {
+	var read int64
+	for {
+		row, err := t.rows.Next()
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		if len(row.Cells) != t.bound {
+			if err := t.bind(); err != nil {
+				return fmt.Errorf("%s: %w", path, err)
+			}
+		}
+		read += t.sizeOf(row)
+		t.makeRoom(float64(size) / float64(read))
+		if err := t.readRow(row); err != nil {
+			return fmt.Errorf("%s line %d: %w", path, row.Line, err)
+		}
+	}
+}
+
+// sizeOf estimates a row's bytes in the file.
+func (t *table) sizeOf(row dataset.Row) int64 {
+	n := 0
+	for i, cell := range row.Cells {
+		if n += len(cell) + 1; t.rows.Keyed {
+			n += len(t.rows.Columns[i]) + len(`"":`)
+		}
+	}
+	return int64(n)
+}
+
+// makeRoom grows the trials toward the number that the file seems to hold. Growing
+// by small steps would keep two copies of nearly all of them alive at once.
+func (t *table) makeRoom(wholeOverRead float64) {
+	const spare, largestStep = 1.05, 32
+	if n := len(t.input.Trials); n == cap(t.input.Trials) {
+		room := int(float64(n) * min(wholeOverRead*spare, largestStep))
+		t.input.Trials = slices.Grow(t.input.Trials, max(min(room, maxTrials)-n, 1))
+	}
+}
+
+// bind looks the columns up. In JSONL, later rows may bring more of them.
+func (t *table) bind() error {
+	find := func(name string) column {
+		if i, ok := t.rows.Column(name); ok {
+			return column(i)
+		}
+		return absent
+	}
+	for _, name := range requiredColumns {
+		if find(name) == absent {
+			return fmt.Errorf("no %q column; a file of trials needs variant, question and pass, and this has %.300s",
+				name, fmt.Sprintf("%q", t.rows.Columns))
+		}
+	}
+	t.bound = len(t.rows.Columns)
+	t.variant, t.question, t.repetition, t.pass = find("variant"), find("question"), find("repetition"), find("pass")
+	t.outcome, t.stopReason, t.failure = find("outcome"), find("stop_reason"), find("error")
+	t.calls, t.simulated, t.dropped = find("calls"), find(simulatedColumn), find(droppedColumn)
+	t.numbers, t.labels, t.axes = nil, nil, nil
+	for _, name := range numberColumns {
+		t.numbers = append(t.numbers, find(name))
+	}
+	return t.bindAxes()
+}
+
+func (t *table) bindAxes() error {
+	for i, name := range t.rows.Columns {
+		if len(name) <= len(axisPrefix) || !strings.EqualFold(name[:len(axisPrefix)], axisPrefix) {
+			continue
+		}
+		if !strings.HasPrefix(name, axisPrefix) { // the header's case has been changed
+			name = strings.ToLower(name)
+		}
+		axis := name[len(axisPrefix):]
+		if slices.Contains(t.axes, axis) {
+			return fmt.Errorf("two columns are named %q; rename one", name)
+		}
+		t.axes, t.labels = append(t.axes, axis), append(t.labels, column(i))
+	}
+	return nil
+}
+
+func (t *table) text(c column, cells []string) string {
+	if t.rows.Keyed {
+		return c.of(cells)
+	}
+	return strings.TrimSpace(unescapeFormula(c.of(cells)))
+}
+
+func (t *table) readRow(row dataset.Row) error {
+	trial, err := t.trial(row.Cells)
+	if err != nil {
+		return err
+	}
+	variant, err := t.add(trial, row.Line)
+	if err != nil {
+		return err
+	}
+	if simulated, _ := outcomeOf(t.simulated.of(row.Cells)); simulated == result.Pass {
+		t.input.Simulated = true
+	}
+	if cell := t.dropped.of(row.Cells); variant.Dropped == nil && !isUnknown(cell) {
+		after, err := t.wholeNumber(cell, maxTrials)
+		if err != nil {
+			return fmt.Errorf("%s: %w", droppedColumn, err)
+		}
+		variant.Dropped = &result.Drop{After: after, Reason: "a race dropped it"}
+	}
+	return t.label(variant, row.Cells)
+}
+
+func (t *table) label(variant *analysis.Variant, cells []string) error {
+	for i, c := range t.labels {
+		if i == len(variant.Labels) {
+			variant.Labels = append(variant.Labels, "")
+		}
+		switch label := t.text(c, cells); {
+		case label == "", label == variant.Labels[i]:
+		case variant.Labels[i] == "":
+			variant.Labels[i] = t.intern(label)
+		default:
+			return fmt.Errorf("variant %q has %s%s %q here and %q above; give different variants different names",
+				variant.Name, axisPrefix, t.axes[i], label, variant.Labels[i])
+		}
+	}
+	return nil
+}
+
+func (t *table) trial(cells []string) (trial result.Trial, err error) {
+	trial.Variant, trial.Question = t.text(t.variant, cells), t.text(t.question, cells)
+	if trial.Variant == "" || trial.Question == "" {
+		return trial, nil // the collector's complaint is the more useful
+	}
+	if trial.Outcome, err = agreedOutcome(t.pass.of(cells), t.outcome.of(cells)); err != nil {
+		return trial, err
+	}
+	trial.Repetition = unnumbered
+	if cell := t.repetition.of(cells); cell != "" {
+		if trial.Repetition, err = t.wholeNumber(cell, maxRepetition); err != nil {
+			return trial, fmt.Errorf("repetition: %w", err)
+		}
+	}
+	for i, number := range numbersOf(&trial, make([]*result.Number, 0, 16)) {
+		if *number, err = t.measurement(t.numbers[i].of(cells), numberColumns[i]); err != nil {
+			return trial, fmt.Errorf("%s: %w", numberColumns[i], err)
+		}
+	}
+	trial.StopReason = loop.StopReason(t.intern(t.stopReason.of(cells)))
+	if trial.Outcome == result.Error {
+		trial.Error = t.cause(cmp.Or(t.failure.of(cells), "the file gives no result"))
+	}
+	trial.Tools = t.tools(t.calls.of(cells))
+	return trial, nil
+}
+
+// tools counts the calls of a JSONL row. Any other column of that name is somebody else's.
+func (t *table) tools(cell string) []result.ToolCalls {
+	var calls []struct {
+		Server, Tool string
+		IsError      bool `json:"is_error"`
+	}
+	if !strings.HasPrefix(cell, "[{") || json.Unmarshal([]byte(cell), &calls) != nil {
+		return nil
+	}
+	var tools []result.ToolCalls
+	for _, c := range calls {
+		if c.Server != "" {
+			c.Tool = c.Server + "/" + c.Tool
+		}
+		if c.Tool != "" {
+			tools = countCall(tools, t.intern(c.Tool), c.IsError)
+		}
+	}
+	return tools
+}
+
+func countCall(tools []result.ToolCalls, tool string, failed bool) []result.ToolCalls {
+	i := slices.IndexFunc(tools, func(t result.ToolCalls) bool { return t.Tool == tool })
+	if i < 0 {
+		i, tools = len(tools), append(tools, result.ToolCalls{Tool: tool})
+	}
+	if tools[i].Calls++; failed {
+		tools[i].Errors++
+	}
+	return tools
+}
+
+// review warns of columns that may not mean what the file's author thinks.
+func (t *table) review() {
+	if _, ok := t.rows.Column("cost_usd"); !ok {
+		for _, name := range t.rows.Columns {
+			if strings.Contains(strings.ToLower(name), "cost") && !slices.Contains(numberColumns, name) {
+				t.warn("the column %.60q is not read; if it is each trial's cost in dollars, name it cost_usd", name)
+			}
+		}
+	}
+	t.checkScores()
+}
+
+// checkScores forgets scores that are on some other scale.
+func (c *collector) checkScores() {
+	trials := c.input.Trials
+	for i := range trials {
+		if score := trials[i].Score.Float(); score < 0 || score > 1 {
+			c.warn("the scores are not read, because they are not all between 0 and 1")
+			for i := range trials {
+				trials[i].Score = result.Number{}
+			}
+			return
+		}
+	}
+}
