@@ -1,0 +1,256 @@
+package toolbox
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/mark3labs/mcp-go/client/transport"
+	"github.com/mark3labs/mcp-go/mcp"
+)
+
+// maxInputRounds bounds how often one call may be sent back for input.
+const maxInputRounds = 32
+
+// A call is one Request on its way through a session.
+type call struct {
+	Request
+	session *session
+	clock   *clock
+	ctx     context.Context // for Input, when the server asks by a request of its own
+
+	mu        sync.Mutex // such requests arrive on other goroutines
+	exchanges []Exchange
+	waited    time.Duration
+}
+
+type callKey struct{}
+
+func callOf(ctx context.Context) *call {
+	found, _ := ctx.Value(callKey{}).(*call)
+	return found
+}
+
+// A reply is the result of tools/call or tasks/get, whatever its type.
+type reply struct {
+	ResultType string `json:"resultType"`
+	toolResult
+
+	InputRequests map[string]inputRequest `json:"inputRequests"`
+	RequestState  json.RawMessage         `json:"requestState"`
+
+	TaskID         string                   `json:"taskId"`
+	Status         string                   `json:"status"`
+	StatusMessage  string                   `json:"statusMessage"`
+	PollIntervalMS *float64                 `json:"pollIntervalMs"`
+	Result         json.RawMessage          `json:"result"`
+	Error          *mcp.JSONRPCErrorDetails `json:"error"`
+
+	LegacyTask struct {
+		TaskID string `json:"taskId"`
+	} `json:"task"`
+}
+
+// A callerError comes from the caller's own OnPending.
+type callerError struct{ error }
+
+// Call calls a tool. It is safe for concurrent use.
+//
+// What the model should hear of is a Result with IsError: tool errors, JSON-RPC
+// errors, timeouts and crashes. The error is ctx's, OnPending's, ErrPaused,
+// ErrCannotResume, or says that the server cannot be restarted or reached; the
+// Result then still has the Exchanges.
+func (c *Conn) Call(ctx context.Context, request Request) (Result, error) {
+	if arguments := bytes.TrimSpace(request.Arguments); len(arguments) == 0 || string(arguments) == "null" {
+		request.Arguments = json.RawMessage("{}")
+	} else if arguments[0] != '{' || !json.Valid(arguments) {
+		return Result{Text: "the arguments are not a JSON object", IsError: true}, nil
+	}
+	k := &call{Request: request}
+	result, err := c.attempt(ctx, k)
+	if errors.Is(err, transport.ErrSessionTerminated) && len(k.exchanges) == 1 {
+		// The server had forgotten the session, so it did not run the call.
+		result, err = c.attempt(ctx, k)
+	}
+	if err != nil {
+		result, err = c.judge(ctx, err)
+	}
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	result.Exchanges, result.Startup = k.exchanges, k.waited
+	return result, err
+}
+
+func (c *Conn) attempt(ctx context.Context, k *call) (Result, error) {
+	if err := ctx.Err(); err != nil {
+		return Result{}, err
+	}
+	release, err := c.takeTurn(ctx, k)
+	if err != nil {
+		return Result{}, err
+	}
+	defer release()
+	s, waited, err := c.session(ctx)
+	k.addWait(waited)
+	if err != nil {
+		return Result{}, err
+	}
+	ctx, cancel := context.WithCancelCause(context.WithValue(ctx, callKey{}, k))
+	defer cancel(nil)
+	k.session, k.ctx, k.clock = s, ctx, startClock(c.config.CallTimeout, func() { cancel(errTimedOut) })
+	defer k.clock.stop()
+	if !s.modern && k.Input != nil {
+		defer s.asker.serve(k)()
+	}
+	result, err := k.run(ctx)
+	if errors.Is(err, context.Canceled) && errors.Is(context.Cause(ctx), errTimedOut) {
+		err = errTimedOut
+	}
+	return result, err
+}
+
+// judge decides whether the model hears of a failure, or the caller.
+func (c *Conn) judge(ctx context.Context, err error) (Result, error) {
+	if own, ok := errors.AsType[callerError](err); ok {
+		return Result{}, own.error
+	}
+	switch {
+	case errors.Is(err, ErrPaused), errors.Is(err, ErrCannotResume):
+		return Result{}, err
+	case ctx.Err() != nil:
+		return Result{}, ctx.Err()
+	case c.life.Err() != nil:
+		return Result{}, errClosed
+	case is[*StartError](err):
+		return Result{}, err
+	case errors.Is(err, errTimedOut):
+		return Result{Text: fmt.Sprintf("the call timed out after %v", c.config.CallTimeout), IsError: true, Broke: true}, nil
+	case is[brokenError](err):
+		return Result{Text: "the call failed: " + err.Error(), IsError: true, Broke: true}, nil
+	case is[*rpcError](err), is[protocolError](err):
+		return Result{Text: err.Error(), IsError: true}, nil
+	}
+	return Result{}, err
+}
+
+// run sends the call, and sends it again for as long as the server wants input.
+func (k *call) run(ctx context.Context) (Result, error) {
+	var pending Pending
+	if k.Resume != nil {
+		pending = *k.Resume
+	}
+	resuming := pending.TaskID != "" || pending.RequestState != nil || pending.InputResponses != nil
+	switch traits := k.session.tools[k.Tool]; {
+	case resuming && !k.session.modern:
+		return Result{}, fmt.Errorf("%w: it now speaks MCP %s", ErrCannotResume, k.session.info.ProtocolVersion)
+	case pending.TaskID != "":
+		return k.followTask(ctx, pending, nil)
+	case traits != nil && traits.legacyTask:
+		return k.runLegacyTask(ctx)
+	}
+	for round := range maxInputRounds {
+		answer, err := k.exchange(ctx, "tools/call", params{
+			Name: k.Tool, Arguments: k.Arguments, InputResponses: pending.InputResponses, RequestState: pending.RequestState,
+		})
+		if resuming && round == 0 && is[*rpcError](err) {
+			return Result{}, fmt.Errorf("%w: %w", ErrCannotResume, err)
+		}
+		if err != nil {
+			return Result{}, err
+		}
+		switch answer.ResultType {
+		case "", "complete":
+			return answer.flatten(), nil
+		case "task":
+			return k.followTask(ctx, Pending{TaskID: answer.TaskID}, answer)
+		case "input_required":
+			if pending, err = k.prepareRetry(ctx, answer, round); err != nil {
+				return Result{}, err
+			}
+		default:
+			return Result{}, protocolErrorf("the server's result is of the unknown type %q", answer.ResultType)
+		}
+	}
+	return Result{}, protocolErrorf("the server still wanted input after %d rounds", maxInputRounds)
+}
+
+func (k *call) prepareRetry(ctx context.Context, answer *reply, round int) (Pending, error) {
+	responses, err := k.respond(ctx, answer.InputRequests)
+	if err != nil {
+		return Pending{}, err
+	}
+	pending := Pending{InputResponses: responses}
+	if string(answer.RequestState) != "null" {
+		pending.RequestState = answer.RequestState
+	}
+	if err := k.tell(pending); err != nil {
+		return Pending{}, err
+	}
+	if responses == nil { // the server asked for nothing but time
+		err = sleep(ctx, min(minPollInterval<<round, 2*time.Second), nil)
+	}
+	return pending, err
+}
+
+func (k *call) tell(pending Pending) error {
+	if k.OnPending == nil {
+		return nil
+	}
+	if err := k.OnPending(pending); err != nil {
+		return callerError{err}
+	}
+	return nil
+}
+
+// exchange makes one round trip and records it.
+func (k *call) exchange(ctx context.Context, method string, p params) (*reply, error) {
+	began := time.Now()
+	raw, err := k.session.request(ctx, method, p)
+	answer := &reply{}
+	if err == nil {
+		err = decodeReply(raw, answer)
+	}
+	k.record(method, outcome(ctx, answer, err), began)
+	return answer, err
+}
+
+func decodeReply(raw json.RawMessage, answer *reply) error {
+	if len(raw) == 0 || raw[0] != '{' {
+		return protocolErrorf("the server's result is not a JSON object")
+	}
+	// Results may have fields of their own under the names that tasks use, so a mismatch of type is let pass.
+	if err := json.Unmarshal(raw, answer); err != nil && !is[*json.UnmarshalTypeError](err) {
+		return protocolErrorf("the server's result is malformed: %w", err)
+	}
+	return nil
+}
+
+func outcome(ctx context.Context, answer *reply, err error) string {
+	switch {
+	case err != nil && errors.Is(context.Cause(ctx), errTimedOut):
+		return "timeout"
+	case err != nil:
+		return "error"
+	case answer.ResultType != "" && answer.ResultType != "complete":
+		return answer.ResultType
+	case answer.TaskID != "" && answer.Status != "":
+		return answer.Status
+	}
+	return "complete"
+}
+
+func (k *call) record(method, outcome string, began time.Time) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.exchanges = append(k.exchanges, Exchange{Method: method, Outcome: outcome, Duration: time.Since(began)})
+}
+
+func (k *call) addWait(wait time.Duration) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.waited += wait
+}
