@@ -149,3 +149,9 @@ type Exchange struct {
 	// After is called once for each Before that returned nil.
 	After func(Attempt)
 }
+
+// A Counter is a [Codec] whose provider counts a request's input tokens free of charge.
+type Counter interface {
+	CountRequest(ctx context.Context, conversation []Message, apiKey string) (*http.Request, error)
+	DecodeCount(*http.Response) (int, error)
+}
