@@ -1,4 +1,134 @@
 package loop
 
-// State is the part of an [Instance] that only this package reads.
-type State struct{}
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/sweep/sweep/loop/internal/provider"
+	"github.com/sweep/sweep/loop/internal/toolbox"
+	"github.com/sweep/sweep/loop/internal/window"
+)
+
+const stateFormat = 1
+
+// State is the part of an [Instance] that only this package reads. A copy
+// shares its contents; to fork an instance, pass it through JSON.
+type State struct {
+	state *state
+}
+
+type state struct {
+	// History is the compressible context.
+	History window.History `json:"-"`
+	// Calls are those of the newest turn, until all have results. They are the
+	// load-bearing context, which no strategy sees.
+	Calls []openCall `json:"calls,omitempty"`
+	// Longest is the time that the slowest of parallel Calls has added to Elapsed.
+	Longest time.Duration `json:"longest_ns,omitempty"`
+
+	Model      string `json:"model"`              // whose signatures the history holds
+	Asked      int    `json:"asked"`              // turns of the goal
+	Iterations int    `json:"iterations"`         // on the newest of them
+	Answered   bool   `json:"answered,omitempty"` // the newest of them
+	// Unreviewed is set from the end of an iteration until stop_when has been asked.
+	Unreviewed bool `json:"unreviewed,omitempty"`
+
+	// Tokens and CostUSD are held against the limits, with estimates where usage is unknown.
+	Tokens  int     `json:"tokens"`
+	CostUSD float64 `json:"cost_usd"`
+	Last    request `json:"last,omitzero"`
+
+	Isolated string `json:"isolated,omitempty"` // an isolated server that has been called
+	Session  string `json:"session,omitempty"`  // names the isolated servers that a host keeps
+	Host     string `json:"host,omitempty"`     // the host whose shared process was called
+}
+
+// An openCall is the progress of the call at the same place in the newest turn.
+type openCall struct {
+	Attempts  int              `json:"attempts,omitempty"`
+	Approved  bool             `json:"approved,omitempty"`
+	Pending   *toolbox.Pending `json:"pending,omitempty"`
+	Started   time.Time        `json:"started,omitzero"`
+	Duration  time.Duration    `json:"duration_ns,omitempty"`
+	Exchanges []Exchange       `json:"exchanges,omitempty"`
+	Result    *provider.Result `json:"result,omitempty"`
+	// Step waits here for the calls before it, so that the transcript keeps the model's order.
+	Step *Step `json:"step,omitempty"`
+}
+
+type savedState struct {
+	Format int `json:"format"`
+	state
+	Messages []savedMessage `json:"messages"`
+	Summary  string         `json:"summary,omitempty"`
+}
+
+// A savedMessage holds Raw as a string, which no encoder indents, escapes or reorders.
+type savedMessage struct {
+	provider.Message
+	Raw string `json:"raw,omitempty"`
+}
+
+// IsZero reports whether the instance has yet to start.
+func (s State) IsZero() bool { return s.state == nil }
+
+// MarshalJSON implements [json.Marshaler].
+func (s State) MarshalJSON() ([]byte, error) {
+	if s.state == nil {
+		return []byte("null"), nil
+	}
+	saved := savedState{Format: stateFormat, state: *s.state, Summary: s.state.History.Summary}
+	for _, message := range s.state.History.Messages {
+		saved.Messages = append(saved.Messages, savedMessage{message, string(message.Raw)})
+	}
+	return json.Marshal(saved)
+}
+
+// UnmarshalJSON implements [json.Unmarshaler].
+func (s *State) UnmarshalJSON(data []byte) error {
+	var saved *savedState
+	if err := json.Unmarshal(data, &saved); err != nil {
+		return err
+	}
+	if saved == nil {
+		s.state = nil
+		return nil
+	}
+	if saved.Format != stateFormat {
+		return fmt.Errorf("the instance was saved in format %d, and this version reads %d", saved.Format, stateFormat)
+	}
+	saved.History.Summary = saved.Summary
+	for _, message := range saved.Messages {
+		if message.Raw != "" {
+			message.Message.Raw = json.RawMessage(message.Raw)
+		}
+		saved.History.Messages = append(saved.History.Messages, message.Message)
+	}
+	if !saved.sound() {
+		return errors.New("the instance's state is damaged; start a new instance")
+	}
+	s.state = &saved.state
+	return nil
+}
+
+// sound reports whether the loop could have written s.
+func (s *state) sound() bool {
+	messages := s.History.Messages
+	if len(messages) == 0 {
+		return s.Asked == 0 && len(s.Calls) == 0
+	}
+	for _, message := range messages {
+		if message.Raw != nil && !json.Valid(message.Raw) {
+			return false
+		}
+	}
+	return s.Asked > 0 && messages[0].Role == provider.User && len(s.Calls) == len(s.newest().Calls)
+}
+
+func (s *state) newest() *provider.Message { return &s.History.Messages[len(s.History.Messages)-1] }
+
+func (s *state) add(message provider.Message) {
+	s.History.Messages = append(s.History.Messages, message)
+}

@@ -1,0 +1,153 @@
+package loop
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+)
+
+const (
+	maxReportedEntries = 100_000
+	maxReportedTokens  = 1 << 40
+)
+
+// A commandReport is what a command agent wrote.
+type commandReport struct {
+	answer string
+	usage  []Usage // one for each request; none if it is unknown
+	calls  []Call
+}
+
+func (c commandReport) cost(price *Price) float64 {
+	total := 0.0
+	for _, usage := range c.usage {
+		if price != nil {
+			total += price.Cost(usage).Total()
+		}
+	}
+	return total
+}
+
+// parseCommandOutput reads a command agent's stdout. With an error, it still returns any usage that it read.
+func parseCommandOutput(stdout []byte) (commandReport, error) {
+	var output struct {
+		Answer    json.RawMessage `json:"answer"`
+		Usage     json.RawMessage `json:"usage"`
+		ToolCalls json.RawMessage `json:"tool_calls"`
+	}
+	// Frameworks chatter on stdout, so the object may also be the last line.
+	object := bytes.TrimSpace(stdout)
+	if !json.Valid(object) {
+		object = object[bytes.LastIndexByte(object, '\n')+1:]
+	}
+	var report commandReport
+	if json.Unmarshal(object, &output) != nil {
+		// The text is not quoted: a cut could leave half of a secret.
+		return report, fmt.Errorf(`its %d bytes of output do not end in a JSON object; write one such as {"answer": "..."} as the last line`, len(stdout))
+	}
+	var err error
+	if report.usage, err = parseUsage(output.Usage); err != nil {
+		return report, fmt.Errorf("usage: %w", err)
+	}
+	if isNull(output.Answer) {
+		return report, errors.New(`its output has no "answer"`)
+	}
+	report.answer = textOf(output.Answer)
+	if report.calls, err = parseCalls(output.ToolCalls); err != nil {
+		return report, fmt.Errorf("tool_calls: %w", err)
+	}
+	return report, nil
+}
+
+func isNull(value json.RawMessage) bool { return len(value) == 0 || string(value) == "null" }
+
+// textOf returns a string's value, and any other JSON as it is written.
+func textOf(value json.RawMessage) string {
+	var text string
+	if isNull(value) || json.Unmarshal(value, &text) == nil {
+		return text
+	}
+	return compactJSON(value)
+}
+
+func parseUsage(value json.RawMessage) ([]Usage, error) {
+	if isNull(value) || compactJSON(value) == "{}" {
+		return nil, nil
+	}
+	if value[0] != '[' {
+		value = json.RawMessage("[" + string(value) + "]")
+	}
+	var entries []struct {
+		Usage
+		Input  *int `json:"input_tokens"`
+		Output *int `json:"output_tokens"`
+	}
+	if json.Unmarshal(value, &entries) != nil || len(entries) > maxReportedEntries {
+		return nil, fmt.Errorf("give an object of whole numbers, or a list of at most %d", maxReportedEntries)
+	}
+	usage := make([]Usage, len(entries))
+	for i, entry := range entries {
+		// Counts under other names must not pass for zero.
+		if entry.Input == nil || entry.Output == nil {
+			return nil, errors.New("give both input_tokens and output_tokens, or leave usage out")
+		}
+		u := entry.Usage
+		u.Input, u.Output = *entry.Input, *entry.Output
+		if min(u.Input, u.Output, u.CacheRead, u.CacheWrite, u.CacheWriteLong, u.Reasoning) < 0 || int64(max(u.Input, u.Output)) > maxReportedTokens {
+			return nil, errors.New("a count is negative or beyond belief")
+		}
+		if u.CacheRead > u.Input-u.CacheWrite || u.CacheWriteLong > u.CacheWrite || u.Reasoning > u.Output {
+			return nil, errors.New("input_tokens must include the cached tokens, and output_tokens the reasoning tokens")
+		}
+		usage[i] = u
+	}
+	return usage, nil
+}
+
+func parseCalls(value json.RawMessage) ([]Call, error) {
+	var count int
+	var entries []json.RawMessage
+	if isNull(value) {
+		return nil, nil
+	}
+	if json.Unmarshal(value, &entries) == nil {
+		count = len(entries)
+	} else if json.Unmarshal(value, &count) != nil {
+		count = -1
+	}
+	if count < 0 || count > maxReportedEntries {
+		return nil, fmt.Errorf("give a list of calls or their number, at most %d", maxReportedEntries)
+	}
+	calls := make([]Call, count)
+	for i := range calls {
+		calls[i] = Call{Tool: "unnamed", Attempts: 1}
+		if entries != nil && !parseCall(entries[i], &calls[i]) {
+			return nil, fmt.Errorf(`call %d is not like {"tool": "search", "arguments": {}}`, i+1)
+		}
+	}
+	return calls, nil
+}
+
+func parseCall(value json.RawMessage, call *Call) bool {
+	var entry struct {
+		Server, Tool, Name string
+		Arguments, Result  json.RawMessage
+		IsError            bool `json:"is_error"`
+	}
+	if json.Unmarshal(value, &entry.Tool) != nil && json.Unmarshal(value, &entry) != nil {
+		return false
+	}
+	call.Server, call.Tool = entry.Server, cmp.Or(entry.Tool, entry.Name)
+	if server, tool, ok := strings.Cut(call.Tool, "/"); ok && call.Server == "" {
+		call.Server, call.Tool = server, tool
+	}
+	// OpenAI's format holds the arguments in a string.
+	if arguments := []byte(textOf(entry.Arguments)); json.Valid(arguments) {
+		call.Arguments = arguments
+	}
+	call.Result, call.IsError = textOf(entry.Result), entry.IsError
+	return call.Tool != ""
+}

@@ -1,0 +1,259 @@
+// Package loop runs agents: a model, the tools of MCP servers, and the limits around them.
+//
+// A [Definition] says what an agent is, and an [Instance] is one agent at work
+// on one goal. Both are plain data. A [Host] prepares a definition into an
+// [Agent], whose Run method carries an instance to its end, or to a point from
+// which another process can.
+package loop
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/sweep/sweep/loop/internal/provider"
+)
+
+// RunOptions let a caller watch, pay for and interrupt a run. All are optional.
+// Only Reserve, and the functions that it returns, can be called concurrently for one instance.
+type RunOptions struct {
+	// Reserve is called before each attempt at a request and each priced tool
+	// call, with the most that it can cost: +Inf if the model has no price or no
+	// cap on its output. settle is then told the cost: 0 if nothing was billed or
+	// there is no price, and the reservation (if finite) where the cost is unknown.
+	// Run returns Reserve's error unchanged. Time spent in Reserve is not the agent's.
+	// A command agent reserves 0 and settles what it reports.
+	Reserve func(ctx context.Context, worstUSD float64) (settle func(spentUSD float64), err error)
+	// OnStep sees each step as it joins the transcript.
+	OnStep func(Step)
+	// Checkpoint is called whenever an unfinished instance holds paid work that
+	// it did not hold before. The instance does not change during the call.
+	Checkpoint func(*Instance) error
+	// Pause, once closed, lets what is in flight finish; Run then returns
+	// [ErrPaused]. A remote task is left running.
+	Pause <-chan struct{}
+	// Approve answers approval requests in place of [Goal.Approve].
+	Approve func(Call) bool
+	// Input answers servers' input requests in place of [Goal.Inputs], or declines them.
+	Input func(InputRequest) (values map[string]json.RawMessage, accept bool)
+	// BeforeCleanup is called once Stop is set, while the copies of isolated
+	// servers' folders still exist. It gets the folder of each server that has a Workdir, by name.
+	BeforeCleanup func(workdirs map[string]string)
+	// KeepServers leaves the instance's isolated servers running for its next
+	// Run on this host, as a chat needs. They end with the host, or with a Run without it.
+	KeepServers bool
+}
+
+// An InputRequest is a server asking the user for something.
+type InputRequest struct {
+	Server  string
+	Message string
+	Schema  json.RawMessage // of the values, by field name
+}
+
+// A run is one call of [Agent.Run].
+type run struct {
+	*Agent
+	in      *Instance
+	state   *state
+	options RunOptions
+	private []*connection // the isolated servers, in the order of the definition
+
+	mu     sync.Mutex // guards the instance while tools run
+	asking sync.Mutex // one question to a person at a time
+}
+
+// Run carries an instance on until its Stop is set, and then returns nil.
+// After an error the instance is consistent, and can be run again here or, by
+// way of JSON, in another process. An answered instance goes on if its goal has gained a turn.
+func (a *Agent) Run(ctx context.Context, in *Instance, options RunOptions) error {
+	if in.Stop != "" && !in.hasNewTurn() {
+		return nil
+	}
+	if err := cmp.Or(a.unready, a.definition.CheckGoal(in.Goal), a.checkPrincipal(&in.Goal)); err != nil {
+		return err
+	}
+	r := &run{Agent: a, in: in, options: options}
+	if err := r.begin(); err != nil {
+		return err
+	}
+	if err := r.startServers(ctx); err != nil {
+		return err
+	}
+	defer r.stopServers()
+	for in.Stop = ""; in.Stop == ""; {
+		if err := r.advance(ctx); err != nil {
+			return err
+		}
+	}
+	if options.BeforeCleanup != nil {
+		options.BeforeCleanup(r.workdirs())
+	}
+	return nil
+}
+
+func (in *Instance) hasNewTurn() bool {
+	return in.Stop == StopAnswered && in.State.state != nil && in.State.state.Asked < len(in.Goal.Turns)
+}
+
+func (r *run) begin() error {
+	if r.in.State.IsZero() {
+		if len(r.in.Steps) > 0 {
+			return fmt.Errorf("%w: it has steps but no state", ErrCannotResume)
+		}
+		r.in.State.state = &state{Model: r.modelID, Answered: true}
+		r.in.State.state.History.Messages = make([]provider.Message, 0, 2)
+		r.in.Steps = make([]Step, 0, 2)
+	}
+	r.state = r.in.State.state
+	if r.state.Model != r.modelID {
+		// One model's signatures and token counts mean nothing to another.
+		for i := range r.state.History.Messages {
+			r.state.History.Messages[i].Raw = nil
+		}
+		r.state.Model, r.state.Last = r.modelID, request{}
+	}
+	return nil
+}
+
+// advance does the next thing that the state calls for.
+func (r *run) advance(ctx context.Context) error {
+	s := r.state
+	switch {
+	case len(s.Calls) > 0:
+		return r.callTools(ctx)
+	case s.Unreviewed:
+		return r.review()
+	case s.Answered && s.Asked >= len(r.in.Goal.Turns):
+		r.finish(StopAnswered)
+	case r.stopAtLimit():
+	case s.Answered:
+		r.ask()
+	case s.Iterations >= cmp.Or(r.definition.MaxIterations, DefaultMaxIterations):
+		r.stop(StopMaxIterations, fmt.Sprintf("no answer after %d iterations", s.Iterations))
+	case r.definition.Command != nil:
+		return r.runCommand(ctx)
+	default:
+		return r.iterate(ctx)
+	}
+	return nil
+}
+
+func (r *run) ask() {
+	s := r.state
+	text := r.definition.question(&r.in.Goal, s.Asked)
+	s.add(provider.Message{Role: provider.User, Text: text})
+	s.Asked, s.Iterations, s.Answered = s.Asked+1, 0, false
+	r.in.Answer = ""
+	r.record(Step{Kind: StepUser, Text: r.host.Redact(text)})
+}
+
+// review ends an iteration that did not give the final answer.
+func (r *run) review() error {
+	if r.stopWhen != nil {
+		holds, err := r.stopWhen.Holds(&r.definition, r.in)
+		if err != nil {
+			return r.host.secrets.Error(fmt.Errorf("stop_when: %w", err))
+		}
+		if holds {
+			r.in.Detail = "stop_when holds: " + r.definition.StopWhen
+			r.finish(StopWhen)
+		}
+	}
+	r.state.Unreviewed = false
+	return nil
+}
+
+// finish ends the instance with its answer, if that keeps the contract.
+func (r *run) finish(reason StopReason) {
+	r.in.Stop = reason
+	if r.contract != nil {
+		var problem string
+		if r.in.Answer, problem = checkAnswer(r.contract, r.in.Answer); problem != "" {
+			r.stop(StopContract, problem)
+		}
+	}
+}
+
+func (r *run) stop(reason StopReason, detail string) { r.in.Stop, r.in.Detail = reason, detail }
+
+// limitReached returns the limit that rules out more work, or "".
+func (r *run) limitReached() (reason StopReason, detail string) {
+	d, s := &r.definition, r.state
+	// Sums of decimal prices fall a hair short of the limit that they reach.
+	const rounding = 1e-12
+	switch {
+	case d.Timeout > 0 && r.in.Elapsed >= time.Duration(d.Timeout):
+		return StopTimeout, fmt.Sprintf("no answer within %v", time.Duration(d.Timeout))
+	case d.MaxTotalTokens > 0 && s.Tokens >= d.MaxTotalTokens:
+		return StopMaxTotalTokens, fmt.Sprintf("%d tokens used, of %d allowed", s.Tokens, d.MaxTotalTokens)
+	case d.MaxCost > 0 && s.CostUSD >= d.MaxCost*(1-rounding):
+		return StopMaxCost, fmt.Sprintf("$%.6g spent, of $%g allowed", s.CostUSD, d.MaxCost)
+	}
+	return "", ""
+}
+
+func (r *run) stopAtLimit() bool {
+	reason, detail := r.limitReached()
+	if reason != "" {
+		r.stop(reason, detail)
+	}
+	return reason != ""
+}
+
+// timeLeft returns what remains of the timeout after spent, or 0 if there is no timeout.
+func (r *run) timeLeft(spent time.Duration) time.Duration {
+	if r.definition.Timeout == 0 {
+		return 0
+	}
+	return max(time.Duration(r.definition.Timeout)-spent, 1)
+}
+
+// interrupted returns the reason not to start anything new, if there is one.
+func (r *run) interrupted(ctx context.Context) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	select {
+	case <-r.options.Pause:
+		return ErrPaused
+	default:
+		return nil
+	}
+}
+
+func settleNothing(float64) {}
+
+func (r *run) reserve(ctx context.Context, worstUSD float64) (settle func(float64), err error) {
+	if r.options.Reserve != nil {
+		settle, err = r.options.Reserve(ctx, worstUSD)
+	}
+	if settle == nil {
+		settle = settleNothing
+	}
+	return settle, err
+}
+
+func (r *run) record(step Step) {
+	r.in.Steps = append(r.in.Steps, step)
+	if r.options.OnStep != nil {
+		r.options.OnStep(step)
+	}
+}
+
+func (r *run) checkpoint() error {
+	if r.options.Checkpoint == nil || r.in.Stop != "" {
+		return nil
+	}
+	return r.options.Checkpoint(r.in)
+}
+
+func (r *run) warn(warning string) {
+	if !slices.Contains(r.in.Warnings, warning) {
+		r.in.Warnings = append(r.in.Warnings, warning)
+	}
+}
