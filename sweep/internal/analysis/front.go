@@ -1,0 +1,122 @@
+package analysis
+
+import (
+	"math"
+
+	"github.com/sweep/sweep/stats"
+	"github.com/sweep/sweep/sweep/result"
+)
+
+const (
+	resamples = 4000
+	// minResampled is the fewest questions that are worth resampling.
+	minResampled = 5
+)
+
+// markFront marks the variants on the front, and returns those that could be.
+func (t *table) markFront(shown []*series) []*series {
+	most := 0
+	for _, s := range shown {
+		if s.Dropped == nil {
+			most = max(most, s.answered)
+		}
+	}
+	var rivals []*series
+	var unpriced, thin []string
+	for _, s := range shown {
+		switch {
+		case s.Dropped != nil || s.graded() == 0:
+		case math.IsNaN(observedMean(s, costUSD)):
+			unpriced = append(unpriced, s.Name)
+		case 2*s.answered < most:
+			thin = append(thin, s.Name)
+		default:
+			rivals = append(rivals, s)
+		}
+	}
+	if len(unpriced) > 0 {
+		t.warn("%s is off the front, because its cost is unknown: a model has no price, or a trial has no usage.", eachOf(unpriced))
+	}
+	if len(thin) > 0 {
+		t.warn("%s is off the front, because it has results for under half the questions that another has.", eachOf(thin))
+	}
+	for i, on := range frontOf(rivals, observedMean) {
+		rivals[i].summary.Pareto = on
+	}
+	return rivals
+}
+
+func frontOf(rivals []*series, means func(*series, measure) float64) []bool {
+	rates, costs := make([]float64, len(rivals)), make([]float64, len(rivals))
+	for i, s := range rivals {
+		rates[i], costs[i] = means(s, passRate), means(s, costUSD)
+	}
+	return stats.Front(rates, costs)
+}
+
+// resample finds how often each variant is on the front, and wins, when the
+// questions are drawn again. What the goal's where allows stays as observed.
+func (t *table) resample(rivals []*series, c *contest) {
+	var d draws
+	for _, s := range rivals {
+		d.include(t, s, passRate, costUSD)
+	}
+	var entrants []entrant
+	if c != nil {
+		entrants = c.entrants
+	}
+	for _, e := range entrants {
+		d.include(t, e.series, passRate, c.minimize)
+	}
+	if d.questions < minResampled {
+		return
+	}
+	onFront, wins := make([]int, len(rivals)), make([]int, len(entrants))
+	stats.Resample(d.columns, resamples, 1, func(means []float64) {
+		drawn := func(s *series, m measure) float64 { return means[d.column[s.index][m-passRate]] }
+		for i, on := range frontOf(rivals, drawn) {
+			if on {
+				onFront[i]++
+			}
+		}
+		if c != nil {
+			if winner, _ := c.pick(c.standings(c.minimize, drawn)); winner >= 0 {
+				wins[winner]++
+			}
+		}
+	})
+	for i, s := range rivals {
+		s.summary.ParetoFrequency = result.Known(float64(onFront[i]) / resamples)
+	}
+	for i, e := range entrants {
+		if !math.IsNaN(observedMean(e.series, c.minimize)) {
+			e.summary.WinnerFrequency = result.Known(float64(wins[i]) / resamples)
+		}
+	}
+}
+
+// draws are the columns of question means to resample.
+type draws struct {
+	columns   [][]float64
+	column    [][]int // by variant and measure; 0 is a column of unknowns
+	questions int     // the most that a variant has
+}
+
+func (d *draws) include(t *table, s *series, measures ...measure) {
+	if d.columns == nil {
+		unknown := make([]float64, len(t.questions))
+		for q := range unknown {
+			unknown[q] = math.NaN()
+		}
+		d.columns, d.column = [][]float64{unknown}, make([][]int, len(t.series))
+	}
+	if d.column[s.index] == nil {
+		d.column[s.index] = make([]int, len(measureNames)+1)
+	}
+	for _, m := range measures {
+		if at := &d.column[s.index][m-passRate]; *at == 0 && !math.IsNaN(observedMean(s, m)) {
+			*at, d.columns = len(d.columns), append(d.columns, s.view(m).questionMeans())
+		}
+	}
+	d.questions = max(d.questions, s.answered)
+}

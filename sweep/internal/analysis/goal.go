@@ -1,0 +1,245 @@
+package analysis
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"strings"
+
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/sweep/sweep/sweep/internal/where"
+	"github.com/sweep/sweep/sweep/result"
+)
+
+// tie is how close two pass rates are, or two costs in proportion, when only rounding parts them.
+const tie = 1e-9
+
+// A contest is a goal and the variants that take part in it.
+type contest struct {
+	result.Goal
+	minimize measure
+	entrants []entrant
+}
+
+type entrant struct {
+	*series
+	// Whether the goal's where allows it: as observed, whatever the open trials are, and for some of what they could be.
+	allowed, surely, possibly bool
+}
+
+// A standing is an entrant's means. A NaN rate takes it out; a NaN cost only keeps it from winning.
+type standing struct{ rate, cost float64 }
+
+func (t *table) newContest(shown []*series) (*contest, error) {
+	if t.in.Goal == nil {
+		return nil, nil
+	}
+	c := &contest{Goal: *t.in.Goal}
+	c.Minimize = cmp.Or(c.Minimize, costUSD.String())
+	var known bool
+	if c.minimize, known = measureNamed(c.Minimize); !known || c.minimize == passRate {
+		return nil, fmt.Errorf("goal: cannot minimize %q: use one of %s", c.Minimize, strings.Join(measureNames[1:], ", "))
+	}
+	for _, share := range []*float64{c.Within, c.AtLeast} {
+		if share != nil && !(*share >= 0 && *share <= 1) {
+			return nil, fmt.Errorf("goal: %v is not from 0 to 1: write 5%% as 0.05", *share)
+		}
+	}
+	if c.Within == nil && c.AtLeast == nil {
+		c.Within = new(0.0)
+	}
+	limit, err := t.compile(c.Where, "goal: where")
+	if err != nil {
+		return nil, err
+	}
+	for _, s := range shown {
+		if s.Dropped != nil || s.Reference {
+			continue
+		}
+		observed, err := limit.observed(s)
+		if err != nil {
+			return nil, err
+		}
+		certain, err := limit.certain(s)
+		if err != nil {
+			return nil, err
+		}
+		possibly := certain == where.True || certain == where.Unknown && limit.open(s) > 0
+		c.entrants = append(c.entrants, entrant{s, observed == where.True, certain == where.True, possibly})
+	}
+	return c, nil
+}
+
+// standings returns the entrants' means, as means gives them for a variant and a measure.
+func (c *contest) standings(cost measure, means func(*series, measure) float64) []standing {
+	standings := make([]standing, len(c.entrants))
+	for i, e := range c.entrants {
+		standings[i] = standing{math.NaN(), means(e.series, cost)}
+		if e.allowed {
+			standings[i].rate = means(e.series, passRate)
+		}
+	}
+	return standings
+}
+
+func observedMean(s *series, m measure) float64 { return mean(s.summary, m) }
+
+// threshold is the pass rate that meets the goal, given the best one.
+func (c *contest) threshold(best float64) float64 {
+	needed := 0.0
+	if c.Within != nil {
+		needed = max(needed, best-*c.Within)
+	}
+	if c.AtLeast != nil {
+		needed = max(needed, *c.AtLeast)
+	}
+	return needed
+}
+
+// pick returns the index of the winner, or -1, and the pass rate that it needed.
+func (c *contest) pick(standings []standing) (winner int, needed float64) {
+	best := math.NaN()
+	for _, s := range standings {
+		if s.rate > best || math.IsNaN(best) {
+			best = s.rate
+		}
+	}
+	winner, needed = -1, c.threshold(best)
+	for i, s := range standings {
+		if s.rate >= needed-tie && !math.IsNaN(s.cost) && (winner < 0 || s.beats(standings[winner])) {
+			winner = i
+		}
+	}
+	return winner, needed
+}
+
+// beats reports whether s is cheaper, or as cheap and passes more.
+func (s standing) beats(other standing) bool {
+	if math.Abs(s.cost-other.cost) > tie*math.Abs(other.cost) {
+		return s.cost < other.cost
+	}
+	return s.rate > other.rate+tie
+}
+
+// decide returns what came of the goal, and the winner if the open trials cannot change it.
+func (t *table) decide(c *contest) (*result.GoalResult, result.Name) {
+	standings := c.standings(c.minimize, observedMean)
+	leader, needed := c.pick(standings)
+	goal := &result.GoalResult{Goal: c.Goal, Description: c.describe(), Threshold: result.Known(needed)}
+	var unmeasured []string
+	for i, s := range standings {
+		if s.rate >= needed-tie && math.IsNaN(s.cost) {
+			unmeasured = append(unmeasured, c.entrants[i].Name)
+		}
+	}
+	if len(unmeasured) > 0 {
+		t.warn("%s cannot win, because its %s is unknown.", eachOf(unmeasured), c.Minimize)
+	}
+	if leader < 0 {
+		goal.Reason = c.whyNone(standings, len(unmeasured) > 0)
+		return goal, ""
+	}
+	goal.Leader = result.Name(c.entrants[leader].Name)
+	goal.Frequency = c.entrants[leader].summary.WinnerFrequency
+	t.checkCache(c, leader)
+	if goal.Reason = c.doubt(standings, leader); goal.Reason != "" {
+		return goal, ""
+	}
+	return goal, goal.Leader
+}
+
+func (c *contest) whyNone(standings []standing, unmeasured bool) string {
+	open, graded, anyLeft := 0, 0, false
+	for i, e := range c.entrants {
+		open, graded, anyLeft = open+e.open(), graded+e.graded(), anyLeft || !math.IsNaN(standings[i].rate)
+	}
+	var reason string
+	switch {
+	case graded == 0:
+		return "no variant that could win has a graded trial"
+	case !anyLeft:
+		reason = fmt.Sprintf("`%s` is true of no variant", c.Where)
+	case unmeasured:
+		reason = fmt.Sprintf("the %s of every variant that passes often enough is unknown", c.Minimize)
+	default:
+		reason = "no variant passes often enough"
+	}
+	if open > 0 {
+		reason += " so far"
+	}
+	return reason
+}
+
+// doubt says how the open trials could unseat the leader, or returns "".
+func (c *contest) doubt(standings []standing, leader int) string {
+	lead := c.entrants[leader]
+	unsure := fmt.Sprintf("%s leads, but trials that are missing or in error could change that", lead.Name)
+	if !lead.surely || lead.open() > lead.graded() {
+		return unsure
+	}
+	low := standing{lead.rateIfOpenAre(0), standings[leader].cost}
+	// The best pass rate that is sure, which a rival must come near. Its own
+	// cannot bar it, as it could only do better than that.
+	floor, highs := 0.0, make([]float64, len(c.entrants))
+	for i, e := range c.entrants {
+		if highs[i] = e.rateIfOpenAre(1); e.surely {
+			floor = max(floor, e.rateIfOpenAre(0))
+		}
+	}
+	if low.rate < c.threshold(floor)-tie {
+		return unsure
+	}
+	for i, e := range c.entrants {
+		if i == leader || !e.possibly {
+			continue
+		}
+		rival := standing{highs[i], standings[i].cost}
+		if e.graded() == 0 {
+			rival.cost = 0 // for all that is known
+		}
+		ahead := rival.beats(low) || i < leader && !low.beats(rival)
+		if low.rate < c.threshold(rival.rate)-tie || ahead && !math.IsNaN(rival.cost) && rival.rate >= c.threshold(floor)-tie {
+			return unsure
+		}
+	}
+	return ""
+}
+
+func (s *series) rateIfOpenAre(outcome float64) float64 {
+	return stat.Mean(s.view(passRate).filledWith(outcome).questionMeans(), nil)
+}
+
+// checkCache warns if the leader owes its place to the cache: variants that
+// share a prefix read what another paid to write.
+func (t *table) checkCache(c *contest, leader int) {
+	if c.minimize != costUSD || math.IsNaN(observedMean(c.entrants[leader].series, uncachedUSD)) {
+		return
+	}
+	if other, _ := c.pick(c.standings(uncachedUSD, observedMean)); other != leader {
+		t.warn("Billed cost picks %s, but uncached cost picks %s. Variants can read a cache that another paid to write: "+
+			`if yours will not be cached in use, set minimize = "uncached_cost_usd".`, c.entrants[leader].Name, c.entrants[other].Name)
+	}
+}
+
+func (c *contest) describe() string {
+	text := "the lowest " + c.Minimize
+	switch c.minimize {
+	case costUSD:
+		text = "the cheapest"
+	case durationMS:
+		text = "the fastest"
+	}
+	if c.Within != nil && *c.Within == 0 {
+		text += " of those that pass most often"
+	} else if c.Within != nil {
+		text += " within " + points(*c.Within) + " of the best"
+	}
+	if c.AtLeast != nil {
+		text += " that passes at least " + percent(*c.AtLeast)
+	}
+	if c.Where != "" {
+		text += " where `" + c.Where + "`"
+	}
+	return text
+}

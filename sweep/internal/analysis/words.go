@@ -1,0 +1,129 @@
+package analysis
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/sweep/sweep/sweep/result"
+)
+
+// maxNamed is the most names that a sentence spells out.
+const maxNamed = 5
+
+func plural(n int, noun string) string { return counted(n, noun, noun+"s") }
+
+func counted(n int, one, many string) string {
+	if n == 1 {
+		return "1 " + one
+	}
+	return strconv.Itoa(n) + " " + many
+}
+
+// listing joins the first few of total names with commas and a conjunction.
+func listing(names []string, total int, conjunction string) string {
+	names = names[:min(len(names), maxNamed):min(len(names), maxNamed)]
+	if more := total - len(names); more > 0 {
+		names = append(names, strconv.Itoa(more)+" more")
+	}
+	if len(names) < 2 {
+		return strings.Join(names, "")
+	}
+	return strings.Join(names[:len(names)-1], ", ") + " " + conjunction + " " + names[len(names)-1]
+}
+
+func quoteFirst(names []string) []string {
+	var first []string
+	for _, name := range names[:min(len(names), maxNamed)] {
+		first = append(first, strconv.Quote(clip(name, 200)))
+	}
+	return first
+}
+
+func quoted(names []string, conjunction string) string {
+	return listing(quoteFirst(names), len(names), conjunction)
+}
+
+func quotedList(list result.QuestionList) string {
+	return listing(quoteFirst(list.IDs), list.Count, "and")
+}
+
+// eachOf starts a sentence about some variants, whose verb is then singular.
+func eachOf(names []string) string {
+	if len(names) == 1 {
+		return "Variant " + quoted(names, "and")
+	}
+	return "Each of " + quoted(names, "and")
+}
+
+// clip cuts text to so many characters, and marks the cut.
+func clip(text string, most int) string {
+	for at := range text {
+		if most--; most < 0 {
+			return text[:at] + "…"
+		}
+	}
+	return text
+}
+
+// hundredths writes a share times 100, to so many decimals, without trailing zeros.
+func hundredths(share float64, decimals int) string {
+	scale := math.Pow10(decimals)
+	return strconv.FormatFloat(math.Round(share*100*scale)/scale+0, 'f', -1, 64)
+}
+
+// rough writes a measured share as whole hundredths, unless that would show something as nothing.
+func rough(share float64) string {
+	if size := math.Abs(share); size < 0.0095 {
+		return hundredths(share, 1)
+	}
+	return hundredths(share, 0)
+}
+
+func signed(number string) string {
+	if number == "0" || strings.HasPrefix(number, "-") {
+		return number
+	}
+	return "+" + number
+}
+
+// percent and points write a limit as the user gave it.
+func percent(share float64) string { return hundredths(share, 4) + "%" }
+func points(share float64) string  { return withPoints(hundredths(share, 4)) }
+
+func withPoints(number string) string {
+	if strings.TrimLeft(number, "+-") == "1" {
+		return number + " point"
+	}
+	return number + " points"
+}
+
+// tenths is fine enough to show on which side of a limit a bound falls.
+func tenths(share float64) string { return hundredths(share, 1) }
+
+// signedPoints writes a difference like "+1 point, -3 to +5".
+func signedPoints(e result.Estimate, write func(float64) string) string {
+	return withPoints(signed(write(e.Mean.Float()))) + signedRange(e, write, "")
+}
+
+// signedPercent writes a relative change like "+4%, -1.5 to +9%".
+func signedPercent(e result.Estimate, write func(float64) string) string {
+	return signed(write(e.Mean.Float())) + "%" + signedRange(e, write, "%")
+}
+
+func signedRange(e result.Estimate, write func(float64) string, unit string) string {
+	if !e.Low.IsKnown() || e.Low == e.High {
+		return ""
+	}
+	return fmt.Sprintf(", %s to %s%s", signed(write(e.Low.Float())), signed(write(e.High.Float())), unit)
+}
+
+// dollars writes an amount to two significant figures, or to the cent.
+func dollars(usd float64) string {
+	decimals := 2
+	if usd > 0 && usd < 0.1 {
+		decimals = 1 - int(math.Floor(math.Log10(usd)))
+	}
+	return "$" + strconv.FormatFloat(usd, 'f', decimals, 64)
+}
