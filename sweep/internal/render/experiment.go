@@ -1,0 +1,234 @@
+package render
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"github.com/sweep/sweep/sweep/result"
+)
+
+// limits bound the rows of the table of variants, and of each other table or list.
+type limits struct{ variants, rows int }
+
+func firstOf[T any](items []T, limit int) (first []T, more int) {
+	n := min(len(items), limit)
+	return items[:n], len(items) - n
+}
+
+func sayMore(p page, more int) {
+	if more > 0 {
+		p.say(quiet, "And "+Count(more)+" more, in the JSON report.")
+	}
+}
+
+// A reporter writes one experiment on a page.
+type reporter struct {
+	page
+	*result.Experiment
+	limits limits
+	ranked []*result.Variant // the highest pass rate first
+	labels map[string]string // shorter names for tables, where the full ones are too long
+}
+
+func writeExperiment(p page, e *result.Experiment, l limits) {
+	r := &reporter{page: p, Experiment: e, limits: l, ranked: ranked(e.Variants), labels: shortNames(e, p.nameWidth())}
+	p.title(titleOf(e))
+	writeVerdict(p, e)
+	r.variants()
+	r.gates()
+	r.errors()
+	writeList(p, "Warnings", false, e.Warnings, l.rows)
+	r.comparisons()
+	r.effects()
+	r.volume()
+	r.reliability()
+	r.usage()
+	r.tools()
+	r.questions()
+	r.spend()
+	writeList(p, "Notes", true, e.Notes, l.rows)
+}
+
+func writeList(p page, heading string, detail bool, items []string, limit int) {
+	if len(items) == 0 {
+		return
+	}
+	items, more := firstOf(items, limit)
+	p.section(heading, detail)
+	p.list(items)
+	sayMore(p, more)
+}
+
+func passOf(v *result.Variant) result.Estimate { return v.Metrics[result.PassRate] }
+func costOf(v *result.Variant) result.Estimate { return v.Metrics["cost_usd"] }
+
+func ranked(variants []result.Variant) []*result.Variant {
+	order := make([]*result.Variant, len(variants))
+	for i := range variants {
+		order[i] = &variants[i]
+	}
+	// A rate over the few trials that escaped an outage or a race does not belong at the top.
+	sound := func(v *result.Variant) int {
+		if v.Status == result.StatusDropped || v.Errors > v.Passed+v.Failed {
+			return 0
+		}
+		return 1
+	}
+	slices.SortStableFunc(order, func(a, b *result.Variant) int {
+		return cmp.Or(
+			cmp.Compare(sound(b), sound(a)),
+			cmp.Compare(passOf(b).Mean.Float(), passOf(a).Mean.Float()), // unknown is the least
+			cmp.Compare(-costOf(b).Mean.Float(), -costOf(a).Mean.Float()))
+	})
+	return order
+}
+
+// shortNames names variants by their labels alone. It is nil if the full names fit, or if two would look alike.
+func shortNames(e *result.Experiment, width int) map[string]string {
+	if !slices.ContainsFunc(e.Variants, func(v result.Variant) bool { return ansi.StringWidth(v.Name) > width }) {
+		return nil
+	}
+	short, taken := map[string]string{}, map[string]bool{}
+	for i := range e.Variants {
+		v := &e.Variants[i]
+		var labels, parts []string
+		for _, axis := range e.Axes {
+			labels, parts = append(labels, v.Axes[axis.Name]), append(parts, axis.Name+"="+v.Axes[axis.Name])
+		}
+		name := strings.Join(labels, ", ")
+		if taken[name] || strings.Join(parts, ",") != v.Name {
+			return nil
+		}
+		short[v.Name], taken[name] = name, true
+	}
+	return short
+}
+
+func (r *reporter) short(name string) string { return cmp.Or(r.labels[name], name) }
+
+func (r *reporter) nameColumn(variants []*result.Variant) column {
+	return fill(column{header: "variant", name: true}, variants, func(v *result.Variant) string { return r.short(v.Name) })
+}
+
+// pick keeps the variants that matter most, in their order.
+func (r *reporter) pick(limit int) (picked []*result.Variant, more int) {
+	weight := func(v *result.Variant) int {
+		switch {
+		case v.Name == string(r.Winner), v.Name == r.Baseline:
+			return 2
+		case v.Pareto:
+			return 1
+		}
+		return 0
+	}
+	kept := slices.SortedStableFunc(slices.Values(r.ranked), func(a, b *result.Variant) int { return weight(b) - weight(a) })
+	kept, more = firstOf(kept, limit)
+	return slices.DeleteFunc(slices.Clone(r.ranked), func(v *result.Variant) bool { return !slices.Contains(kept, v) }), more
+}
+
+func (r *reporter) variants() {
+	variants, more := r.pick(r.limits.variants)
+	if len(variants) == 0 {
+		return
+	}
+	type V = *result.Variant
+	costs := dollarsFor(variants, costOf)
+	g := grid{
+		r.nameColumn(variants),
+		fill(figures("pass", always), variants, func(v V) string { return passRate(passOf(v).Mean) }),
+		fill(figures("95% CI", always), variants, func(v V) string { return passInterval(passOf(v)) }),
+		fill(figures("cost/trial", always), variants, func(v V) string { return costs(costOf(v).Mean) }),
+		fill(figures("95% CI", extra), variants, func(v V) string { return roughly(interval(costOf(v), costs), v.Rough) }),
+		fill(figures("passed", extra), variants, func(v V) string { return Count(v.Passed) + "/" + Count(v.Passed+v.Failed) }),
+		fill(figures("cost/pass", extra), variants, func(v V) string { return USD(v.CostPerPassUSD) }),
+		fill(figures("p50 time", extra), variants, func(v V) string { return milliseconds(v.DurationMS.P50) }),
+		fill(figures("wins", extra), variants, func(v V) string { return percent(v.WinnerFrequency, 0) }),
+		fill(figures("front", useful), variants, r.front),
+		fillToned(column{}, variants, r.standing),
+	}
+	r.grid(g.withoutEmpty())
+	sayMore(r.page, more)
+	r.say(quiet, r.caption())
+	if r.Simulated {
+		r.say(caution, simulatedNotice)
+	}
+}
+
+func (r *reporter) front(v *result.Variant) string {
+	text := ""
+	if v.ParetoFrequency.IsKnown() {
+		text = percent(v.ParetoFrequency, 0)
+	}
+	switch {
+	case len(r.Variants) == 1:
+		return ""
+	case v.Pareto:
+		return strings.TrimSpace("* " + text)
+	}
+	return text
+}
+
+func (r *reporter) standing(v *result.Variant) cell {
+	var c cell
+	var words []string
+	if v.Name == string(r.Winner) {
+		words, c.tone = append(words, "winner"), good
+	}
+	if v.Name == r.Baseline && len(r.Variants) > 1 {
+		words = append(words, "baseline")
+	}
+	if v.Reference {
+		words = append(words, "reference")
+	}
+	if v.Status != result.StatusComplete {
+		words, c.tone = append(words, string(v.Status)), caution
+	}
+	if v.Errors > 0 {
+		words, c.tone = append(words, counted(v.Errors, "error")), bad
+	}
+	c.text = strings.Join(words, ", ")
+	return c
+}
+
+func (r *reporter) caption() string {
+	text := fmt.Sprintf("%s, %s. Intervals are about %s.",
+		counted(r.Questions, "question"), counted(r.Repetitions, "repetition"), scopeOf(r.Scope))
+	if len(r.Variants) > 1 && slices.ContainsFunc(r.Variants, func(v result.Variant) bool { return v.Pareto }) {
+		text += " * is on the Pareto front; front is how often it is when questions are resampled."
+	}
+	if r.labels != nil {
+		var axes []string
+		for _, axis := range r.Axes {
+			axes = append(axes, axis.Name)
+		}
+		text += " Variants are named by " + strings.Join(axes, ", ") + "."
+	}
+	return text
+}
+
+func roughly(interval string, rough bool) string {
+	if rough && interval != "-" {
+		return interval + " (rough)"
+	}
+	return interval
+}
+
+func (r *reporter) errors() {
+	var items []string
+	for _, v := range r.ranked {
+		if v.Errors == 0 {
+			continue
+		}
+		item := v.Name + ": " + tally(v) + "."
+		causes, _ := firstOf(v.ErrorCauses, 2)
+		for _, cause := range causes {
+			item += fmt.Sprintf(" %s (%s).", strings.TrimSuffix(brief(cause.Name, 200), "."), counted(cause.Trials, "trial"))
+		}
+		items = append(items, item)
+	}
+	writeList(r.page, "Errors, counted neither as passes nor as failures", false, items, r.limits.rows)
+}
