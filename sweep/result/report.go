@@ -93,8 +93,10 @@ type Spend struct {
 	AgentUSD Number `json:"agent_usd"`
 	JudgeUSD Number `json:"judge_usd"`
 	// LostUSD went on attempts that left no trial in this report.
-	LostUSD Number    `json:"lost_usd"`
-	ThisRun *RunSpend `json:"this_run,omitempty"`
+	LostUSD Number `json:"lost_usd"`
+	// ChargedUSD counts against the budget: every run of this generation, at the prices of its day.
+	ChargedUSD Number    `json:"charged_usd"`
+	ThisRun    *RunSpend `json:"this_run,omitempty"`
 }
 
 // RunSpend is the part of the work that one run did, leaving out stored trials.

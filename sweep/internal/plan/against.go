@@ -1,0 +1,118 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/sweep/sweep/matrix"
+	"github.com/sweep/sweep/sweep/internal/analysis"
+	"github.com/sweep/sweep/sweep/internal/runs"
+	"github.com/sweep/sweep/sweep/internal/spec"
+)
+
+// Against is what each variant is compared with: the files at a git ref, or exported trials.
+type Against struct {
+	Label string // the ref, or the file's name
+
+	Project *spec.Project
+	Tree    Tree
+
+	Trials *analysis.Input
+}
+
+// pair gives each variant a counterpart: the one of its name, or else the other side's baseline.
+func (a *Against) pair(experiment *spec.Experiment, sources []source, m *runs.Manifest) ([]source, error) {
+	theirs, baseline, err := a.variants(experiment)
+	if err != nil {
+		return nil, err
+	}
+	used := map[string]string{}
+	var counterparts []source
+	for i := range sources {
+		s := &sources[i]
+		counterpart := findVariant(theirs, s.Name)
+		if counterpart == nil {
+			if counterpart = findVariant(theirs, baseline); counterpart == nil {
+				return nil, fmt.Errorf("%s has no variant %s, nor the baseline %s\nExport the trials of the same experiment", a.Label, s.Name, baseline)
+			}
+			if len(theirs) > 1 || len(sources) > 1 {
+				m.Warnings = append(m.Warnings, fmt.Sprintf("%s has no variant %s, so it is compared with %s there.", a.Label, s.Name, counterpart.Name))
+			}
+		}
+		s.against = counterpart.Name + "@" + a.Label
+		if s.Name == experiment.Baseline {
+			m.Baseline = s.against
+		}
+		if used[counterpart.Name] == "" && a.Trials == nil {
+			variant := matrix.Variant{Name: s.against, Labels: s.Labels, Definition: counterpart.Definition}
+			counterparts = append(counterparts, source{Variant: variant, tree: a.Tree, reference: true})
+		}
+		used[counterpart.Name] = s.against
+	}
+	if a.Trials != nil {
+		return sources, a.importTrials(experiment, used, m)
+	}
+	return append(counterparts, sources...), nil
+}
+
+func (a *Against) variants(experiment *spec.Experiment) (variants []matrix.Variant, baseline string, err error) {
+	if a.Trials != nil {
+		for _, v := range a.Trials.Variants {
+			if !isCounterpart(v.Name, a.Trials.Variants) {
+				variants = append(variants, matrix.Variant{Name: v.Name})
+			}
+		}
+		if len(variants) == 1 {
+			return variants, variants[0].Name, nil
+		}
+		return variants, experiment.Baseline, nil
+	}
+	for _, theirs := range a.Project.Experiments {
+		if theirs.Name == experiment.Name {
+			return theirs.Variants, theirs.Baseline, nil
+		}
+	}
+	for _, agent := range a.Project.Agents {
+		if slices.Contains(experiment.Agents, agent.Name) {
+			return []matrix.Variant{{Name: agent.Name, Definition: agent.Definition}}, agent.Name, nil
+		}
+	}
+	return nil, "", fmt.Errorf("%s has no experiment %q, nor its agent\nCompare against a ref that has one of them, or leave out --against", a.Label, experiment.Name)
+}
+
+// isCounterpart spots the NAME@REF variants in a file that an earlier --against wrote.
+func isCounterpart(name string, all []analysis.Variant) bool {
+	return slices.ContainsFunc(all, func(other analysis.Variant) bool {
+		return len(name) > len(other.Name) && name[:len(other.Name)+1] == other.Name+"@"
+	})
+}
+
+func findVariant(variants []matrix.Variant, name string) *matrix.Variant {
+	for i, v := range variants {
+		if v.Name == name || slices.ContainsFunc(v.Aliases, func(alias matrix.Alias) bool { return alias.Name == name }) {
+			return &variants[i]
+		}
+	}
+	return nil
+}
+
+// importTrials keeps the file's trials that have a place in today's grid, under their counterparts' names.
+func (a *Against) importTrials(experiment *spec.Experiment, names map[string]string, m *runs.Manifest) error {
+	asked := make(map[string]bool, len(experiment.Questions))
+	for _, question := range experiment.Questions {
+		asked[question.ID] = true
+	}
+	for _, trial := range a.Trials.Trials {
+		if name := names[trial.Variant]; name != "" && asked[trial.Question] && trial.Repetition <= experiment.Repetitions {
+			trial.Variant = name
+			m.Imported = append(m.Imported, trial)
+		}
+	}
+	if len(m.Imported) == 0 {
+		return fmt.Errorf("%s has no trial of any question of experiment %q\nExport the trials of the same suite", a.Label, experiment.Name)
+	}
+	if absent := len(names)*len(asked)*experiment.Repetitions - len(m.Imported); absent > 0 {
+		m.Warnings = append(m.Warnings, fmt.Sprintf("%s lacks %d of the trials that today's suite and repetitions call for. Export it again to compare them all.", a.Label, absent))
+	}
+	return nil
+}

@@ -1,0 +1,131 @@
+package plan
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/sweep/sweep/loop"
+)
+
+// A watcher hashes the files that definitions depend on, each set once.
+type watcher struct {
+	dir      string
+	hashes   map[string]string
+	warnings []string
+}
+
+func newWatcher(dir string) *watcher { return &watcher{dir: dir, hashes: map[string]string{}} }
+
+// watched returns a hash of a definition's watched files, or "" if it watches none.
+func (w *watcher) watched(d *loop.Definition) (string, error) {
+	var hashes []string
+	for i, server := range d.Servers {
+		for _, pattern := range server.Watch {
+			hash, err := w.glob(server.Dir, pattern)
+			if err != nil {
+				return "", fmt.Errorf("server %q: %w", server.Name, err)
+			}
+			hashes = append(hashes, fmt.Sprint(i, ":", hash))
+		}
+	}
+	if d.Command != nil {
+		for _, pattern := range d.Command.Watch {
+			hash, err := w.glob(d.Command.Dir, pattern)
+			if err != nil {
+				return "", err
+			}
+			hashes = append(hashes, hash)
+		}
+		if script := w.script(d.Command.Dir, d.Command.Args); script != "" {
+			hashes = append(hashes, script)
+		}
+	}
+	if hashes == nil {
+		return "", nil
+	}
+	slices.Sort(hashes)
+	return keyOf("watched", hashes).String(), nil
+}
+
+// script hashes a command's own file, as in ["./grade"] or ["python3", "grade.py"], or returns "".
+// Later arguments are left alone, since they may name what the command writes.
+func (w *watcher) script(dir string, args []string) string {
+	for _, argument := range args[:min(len(args), 2)] {
+		if filepath.IsAbs(argument) {
+			continue
+		}
+		file := filepath.Join(w.dir, dir, argument)
+		hash, known := w.hashes[file]
+		if !known {
+			if info, err := os.Stat(file); err == nil && info.Mode().IsRegular() {
+				hash, _ = hashFile(file) // one that cannot be read fails when it is run
+			}
+			w.hashes[file] = hash
+		}
+		if hash != "" {
+			return hash
+		}
+	}
+	return ""
+}
+
+func (w *watcher) glob(dir, pattern string) (string, error) {
+	id := dir + "\x00" + pattern
+	if hash, known := w.hashes[id]; known {
+		return hash, nil
+	}
+	base, rest := doublestar.SplitPattern(path.Clean(filepath.ToSlash(pattern)))
+	if !filepath.IsAbs(base) {
+		base = filepath.Join(w.dir, dir, base)
+	}
+	if info, err := os.Stat(filepath.Join(base, rest)); err == nil && info.IsDir() {
+		base, rest = filepath.Join(base, rest), "**"
+	}
+	files := map[string]string{}
+	err := doublestar.GlobWalk(os.DirFS(base), rest, func(name string, _ fs.DirEntry) (err error) {
+		file := filepath.Join(base, name)
+		if info, statErr := os.Stat(file); statErr == nil && info.Mode().IsRegular() && !w.isByproduct(file, name) {
+			files[name], err = hashFile(file)
+		}
+		return err
+	}, doublestar.WithFilesOnly(), doublestar.WithNoFollow())
+	if err != nil {
+		return "", fmt.Errorf("cannot watch %q: %w", pattern, err)
+	}
+	if len(files) == 0 {
+		w.warnings = append(w.warnings, fmt.Sprintf("The watch pattern %q matches no file, so it will notice no change.", pattern))
+	}
+	w.hashes[id] = keyOf("files", files).String()
+	return w.hashes[id], nil
+}
+
+// isByproduct reports whether running an experiment changes a file, which would make every trial stale at once.
+func (w *watcher) isByproduct(file, name string) bool {
+	return strings.HasPrefix(file, filepath.Join(w.dir, "results")+string(filepath.Separator)) ||
+		slices.ContainsFunc(strings.Split(name, "/"), func(part string) bool {
+			return part == ".sweep" || part == ".git" || part == "__pycache__" || part == ".env"
+		})
+}
+
+func hashFile(name string) (string, error) {
+	file, err := os.Open(name)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	hash := sha256.New()
+	if _, err := io.Copy(hash, file); err != nil {
+		return "", err
+	}
+	return hex.EncodeToString(hash.Sum(nil)), nil
+}

@@ -1,0 +1,101 @@
+package store
+
+import (
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"sync"
+
+	"github.com/klauspost/compress/zstd"
+
+	"github.com/sweep/sweep/loop"
+)
+
+// A Detail is the bulky side of an Entry, or a trial that was put away unfinished.
+type Detail struct {
+	Instance *loop.Instance `json:"instance,omitempty"`
+	// Servers are the names that the definition's servers had, in order.
+	Servers []string `json:"servers,omitempty"`
+	// Reasons explain the entry's grades.
+	Reasons map[Key]string `json:"reasons,omitempty"`
+}
+
+// encodeDetail puts the answer first, so that an export need not unpack the transcript.
+func encodeDetail(detail Detail) ([]byte, error) {
+	var answer string
+	if detail.Instance != nil {
+		instance := *detail.Instance
+		answer, instance.Answer = instance.Answer, ""
+		detail.Instance = &instance
+	}
+	body, err := json.Marshal(detail)
+	if err != nil {
+		return nil, err
+	}
+	data := binary.AppendUvarint(make([]byte, 0, len(answer)+min(len(body), 4096)+8), uint64(len(answer)))
+	return pack(append(data, answer...), body), nil
+}
+
+func splitDetail(data []byte) (answer, body []byte, err error) {
+	length, size := binary.Uvarint(data)
+	if size <= 0 || length > uint64(len(data)-size) {
+		return nil, nil, errors.New("a transcript is missing or garbled")
+	}
+	return data[size : size+int(length)], data[size+int(length):], nil
+}
+
+func decodeDetail(data []byte) (Detail, error) {
+	var detail Detail
+	answer, body, err := splitDetail(data)
+	if err == nil {
+		err = unpackJSON(body, &detail)
+	}
+	if detail.Instance != nil {
+		detail.Instance.Answer = string(answer)
+	}
+	return detail, err
+}
+
+const (
+	plain byte = iota
+	compressed
+
+	// Below this size, compressing costs more time than the space is worth.
+	compressFrom = 1024
+)
+
+var (
+	compressor = sync.OnceValue(func() *zstd.Encoder {
+		e, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithWindowSize(1<<20), zstd.WithLowerEncoderMem(true))
+		return e
+	})
+	decompressor = sync.OnceValue(func() *zstd.Decoder {
+		d, _ := zstd.NewReader(nil, zstd.WithDecoderMaxMemory(2<<30))
+		return d
+	})
+)
+
+func pack(dst, data []byte) []byte {
+	if len(data) < compressFrom {
+		return append(append(dst, plain), data...)
+	}
+	return compressor().EncodeAll(data, append(dst, compressed))
+}
+
+func unpack(data []byte) ([]byte, error) {
+	switch {
+	case len(data) > 0 && data[0] == plain:
+		return data[1:], nil
+	case len(data) > 0 && data[0] == compressed:
+		return decompressor().DecodeAll(data[1:], nil)
+	}
+	return nil, errors.New("a document is missing or garbled")
+}
+
+func unpackJSON[T any](data []byte, into *T) error {
+	body, err := unpack(data)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(body, into)
+}

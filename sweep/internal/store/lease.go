@@ -1,0 +1,133 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"runtime"
+	"runtime/debug"
+	"time"
+
+	"github.com/gofrs/flock"
+	bolt "go.etcd.io/bbolt"
+	bolterrors "go.etcd.io/bbolt/errors"
+)
+
+const (
+	// lease is how long a process keeps the file before it lets others in.
+	lease = 150 * time.Millisecond
+	// readPatience bounds a reader's wait for a process that is stuck with the file.
+	// The owner waits for ever, since it holds paid work.
+	readPatience = time.Minute
+	// turnPatience lets the others go on if a process is suspended while it waits its turn.
+	turnPatience = 2 * time.Second
+)
+
+// view runs a small read, keeping the lease for the next.
+func (s *Store) view(read func(*bolt.Tx) error) error {
+	if s.absent {
+		return nil
+	}
+	return s.leased(false, func(db *bolt.DB) error { return db.View(read) })
+}
+
+// scan runs a large read and ends the lease, which also unmaps the pages that it touched.
+func (s *Store) scan(read func(*bolt.Tx) error) error {
+	if s.absent {
+		return nil
+	}
+	return s.leased(true, func(db *bolt.DB) error { return db.View(read) })
+}
+
+func (s *Store) update(write func(*bolt.Tx) error) error {
+	return s.leased(false, func(db *bolt.DB) error {
+		if err := db.Update(write); err != nil {
+			return unwritable(s.path, err)
+		}
+		return nil
+	})
+}
+
+func (s *Store) leased(thenRelease bool, use func(*bolt.DB) error) (err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	// bbolt panics, or faults in its memory map, on pages that are damaged.
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = s.damaged(fmt.Errorf("%v", cause))
+		}
+		if thenRelease {
+			err = errors.Join(err, s.release())
+		}
+	}()
+	if s.db == nil {
+		if err := s.acquire(); err != nil {
+			return err
+		}
+	}
+	return use(s.db)
+}
+
+func (s *Store) acquire() error {
+	defer s.takeTurn()()
+	options := bolt.Options{ReadOnly: s.owner == nil, FreelistType: bolt.FreelistMapType, NoStatistics: true, OpenFile: openExisting}
+	if options.ReadOnly {
+		options.Timeout = readPatience
+	}
+	db, err := bolt.Open(s.path, 0o644, &options)
+	var denied *fs.PathError
+	switch {
+	case errors.Is(err, bolterrors.ErrTimeout):
+		return fmt.Errorf("another process has held the store %s for over %s\nIf it is a suspended sweep, resume or end it", s.path, readPatience)
+	case errors.As(err, &denied) && options.ReadOnly:
+		return fmt.Errorf("cannot read the store: %w", err)
+	case errors.As(err, &denied):
+		return unwritable(s.path, err)
+	case err != nil:
+		return s.damaged(err)
+	}
+	if runtime.GOOS != "windows" {
+		db.AllocSize = 4 << 20
+	}
+	s.db = db
+	s.expiry = time.AfterFunc(lease, func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if s.db == db {
+			_ = s.release() // every commit was synced already
+		}
+	})
+	return nil
+}
+
+// openExisting keeps bbolt from making a new store if the file is deleted between leases.
+func openExisting(path string, flag int, mode os.FileMode) (*os.File, error) {
+	return os.OpenFile(path, flag&^os.O_CREATE, mode)
+}
+
+// takeTurn holds a second lock while waiting for the file. Whoever has just
+// released the file queues behind it, so no process starves.
+func (s *Store) takeTurn() (done func()) {
+	flag := os.O_RDONLY // a reader leaves no file behind, and may be in a read-only folder
+	if s.owner != nil {
+		flag |= os.O_CREATE
+	}
+	turn := flock.New(s.path+".turn", flock.SetFlag(flag), flock.SetPermissions(0o644))
+	ctx, cancel := context.WithTimeout(context.Background(), turnPatience)
+	defer cancel()
+	_, _ = turn.TryLockContext(ctx, 2*time.Millisecond) // it is for fairness alone
+	return func() { _ = turn.Close() }
+}
+
+func (s *Store) release() error {
+	if s.db == nil {
+		return nil
+	}
+	s.expiry.Stop()
+	db := s.db
+	s.db = nil
+	return db.Close()
+}

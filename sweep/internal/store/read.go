@@ -1,0 +1,123 @@
+package store
+
+import (
+	"bytes"
+	"encoding/binary"
+	"math"
+
+	bolt "go.etcd.io/bbolt"
+)
+
+// Reads copy a bounded chunk and let go of the file before the caller sees it,
+// so a slow consumer, such as a pager, never holds up an apply.
+const (
+	chunkBytes = 8 << 20
+	// Each random read maps some 64 KB around its page.
+	chunkReads = 512
+)
+
+// End is the sequence beyond every entry.
+const End = math.MaxUint64
+
+// Entries visits the log from after one sequence up to another, in order.
+// The entry and its slices are reused between visits.
+func (s *Store) Entries(after, upTo uint64, visit func(*Entry)) error {
+	var (
+		entry Entry
+		chunk []byte
+		ends  []int
+		d     = decoder{words: map[string]string{}}
+	)
+	for after < upTo {
+		chunk, ends = chunk[:0], ends[:0]
+		err := s.scan(func(tx *bolt.Tx) error {
+			cursor := tx.Bucket(logBucket).Cursor()
+			for key, value := cursor.Seek(numberKey(after + 1)); key != nil && len(chunk) < chunkBytes; key, value = cursor.Next() {
+				if binary.BigEndian.Uint64(key) > upTo {
+					break
+				}
+				chunk = append(append(chunk, key[:8]...), value...)
+				ends = append(ends, len(chunk))
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+		start := 0
+		for _, end := range ends {
+			entry.Sequence = binary.BigEndian.Uint64(chunk[start:])
+			if err := d.entry(chunk[start+8:end], &entry); err != nil {
+				return s.damaged(err)
+			}
+			visit(&entry)
+			start, after = end, entry.Sequence
+		}
+		if len(chunk) < chunkBytes {
+			break
+		}
+	}
+	return nil
+}
+
+// Detail returns the detail of one entry.
+func (s *Store) Detail(sequence uint64) (Detail, error) {
+	return s.detailAt(detailsBucket, numberKey(sequence))
+}
+
+// Checkpoint returns the unfinished trial that [Store.Checkpoints] lists in a slot.
+func (s *Store) Checkpoint(slot Slot) (Detail, error) {
+	return s.detailAt(checkpointBucket, slot.key())
+}
+
+func (s *Store) detailAt(bucket, key []byte) (Detail, error) {
+	data, err := s.get(bucket, key)
+	if err != nil {
+		return Detail{}, err
+	}
+	detail, err := decodeDetail(data)
+	if err != nil {
+		return Detail{}, s.damaged(err)
+	}
+	return detail, nil
+}
+
+func (s *Store) get(bucket, key []byte) (data []byte, err error) {
+	err = s.view(func(tx *bolt.Tx) error {
+		data = bytes.Clone(tx.Bucket(bucket).Get(key))
+		return nil
+	})
+	return data, err
+}
+
+// Checkpoints lists the slots that hold an unfinished trial.
+func (s *Store) Checkpoints() ([]Slot, error) {
+	var slots []Slot
+	err := s.scan(func(tx *bolt.Tx) error {
+		return tx.Bucket(checkpointBucket).ForEach(func(key, _ []byte) error {
+			slots = append(slots, slotOf(key))
+			return nil
+		})
+	})
+	return slots, err
+}
+
+// Answers returns the answers of a first few of the trials: at least one, and as many as make a chunk.
+func (s *Store) Answers(sequences []uint64) ([]string, error) {
+	var answers []string
+	err := s.scan(func(tx *bolt.Tx) error {
+		details, size := tx.Bucket(detailsBucket), 0
+		for _, sequence := range sequences[:min(len(sequences), chunkReads)] {
+			answer, _, err := splitDetail(details.Get(numberKey(sequence)))
+			if err != nil {
+				return s.damaged(err)
+			}
+			answers = append(answers, string(answer))
+			if size += len(answer); size > chunkBytes {
+				break
+			}
+		}
+		return nil
+	})
+	return answers, err
+}

@@ -1,0 +1,80 @@
+package result
+
+// A Plan says what an apply would do. Written to a file, it can be applied as long as nothing has changed.
+type Plan struct {
+	Format      int                 `json:"format"`
+	Experiments []PlannedExperiment `json:"experiments"`
+	// Source is set in a saved plan.
+	Source *PlanSource `json:"source,omitempty"`
+}
+
+// A PlanSource is how a saved plan was asked for.
+type PlanSource struct {
+	Path       string            `json:"path"` // relative to the plan's file
+	Experiment string            `json:"experiment,omitempty"`
+	Vars       map[string]string `json:"vars,omitempty"`
+	Fresh      bool              `json:"fresh,omitempty"`
+	Against    string            `json:"against,omitempty"`
+}
+
+// A PlannedExperiment is one experiment's part of a plan.
+type PlannedExperiment struct {
+	Name        string           `json:"name"`
+	Baseline    string           `json:"baseline"`
+	Simulated   bool             `json:"simulated"`
+	Questions   int              `json:"questions"`
+	Repetitions int              `json:"repetitions"`
+	Variants    []PlannedVariant `json:"variants"`
+	Trials      TrialCounts      `json:"trials"`
+	Reasons     []Count          `json:"reasons"` // why trials are to run or to grade
+	Forecast    Forecast         `json:"forecast"`
+	// BudgetUSD is unknown if there is none. ChargedUSD is what counts against it so far.
+	BudgetUSD  Number   `json:"budget_usd"`
+	ChargedUSD Number   `json:"charged_usd"`
+	Outlook    Outlook  `json:"outlook"`
+	Notes      []string `json:"notes"`
+	Warnings   []string `json:"warnings"`
+	// Errors say which servers could not be started. Their variants' trials would all be errors.
+	Errors []string `json:"errors"`
+	// Files holds the SHA-256 of each file that the plan rests on.
+	Files map[string]string `json:"files"`
+	// Identity is a hash of the identities of all its trials and grades.
+	Identity string `json:"identity"`
+}
+
+// A PlannedVariant is one variant's part of a plan.
+type PlannedVariant struct {
+	Name     string            `json:"name"`
+	Axes     map[string]string `json:"axes"`
+	Trials   TrialCounts       `json:"trials"`
+	Reasons  []Count           `json:"reasons"`
+	Forecast Forecast          `json:"forecast"`
+}
+
+// TrialCounts split trials by what they still need. Total is Stored plus ToRun plus Dropped.
+type TrialCounts struct {
+	Total   int `json:"total"`
+	Stored  int `json:"stored"`
+	ToRun   int `json:"to_run"`
+	ToGrade int `json:"to_grade"`          // of those stored
+	Dropped int `json:"dropped,omitempty"` // not needed, since a race dropped their variant
+}
+
+// A Forecast is the total for the trials to run and to grade, with a range.
+type Forecast struct {
+	// Basis is "history", "pilot", "estimate" (from token counts and the
+	// Assumptions), "mixed", or "none" when there is nothing to do.
+	Basis        string   `json:"basis"`
+	CostUSD      Estimate `json:"cost_usd"` // tokens plus tools, never the judge
+	TokenCostUSD Estimate `json:"token_cost_usd"`
+	ToolCostUSD  Estimate `json:"tool_cost_usd"`
+	JudgeCostUSD Estimate `json:"judge_cost_usd"`
+	InputTokens  Estimate `json:"input_tokens"`
+	OutputTokens Estimate `json:"output_tokens"`
+	// DurationMS adds up the trials' own time. WallMS is how long the apply would take.
+	DurationMS Estimate `json:"duration_ms"`
+	WallMS     Estimate `json:"wall_ms"`
+	// WorstCaseUSD is the cost, judge included, if every trial ran to its limits.
+	WorstCaseUSD Number   `json:"worst_case_usd"`
+	Assumptions  []string `json:"assumptions,omitempty"`
+}
