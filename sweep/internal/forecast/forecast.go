@@ -28,12 +28,6 @@ type Observation struct {
 	Value    float64 // ignored if it is NaN, infinite or negative
 }
 
-var (
-	kPriorDF = 2.0
-	kPoolDF  = 8.0
-	kPad     = 1.0
-)
-
 // Total forecasts the sum still to come for each group and for all, with 95% ranges.
 // A group with nothing remaining comes to zero. One with something remaining and
 // nothing observed is unknown, and then so is all.
@@ -68,16 +62,18 @@ type prediction struct {
 	unseen float64
 }
 
-// estimate takes the error to be multiplicative, since costs are positive and skewed.
+// estimate gives a lopsided range. Costs are positive, so the error below is taken
+// as a factor. And they are skewed: a sample that missed the dear questions has
+// both a low mean and a low variance, so the error above allows for one of them.
 func (p prediction) estimate() result.Estimate {
 	if p.mean == 0 {
 		return result.Estimate{Mean: result.Known(0), Low: result.Known(0), High: result.Known(0)}
 	}
+	t := distuv.StudentsT{Sigma: 1, Nu: p.df}.Quantile(0.975)
 	spread := math.Sqrt(math.Log1p(p.variance / (p.mean * p.mean)))
-	factor := math.Exp(spread * distuv.StudentsT{Sigma: 1, Nu: p.df}.Quantile(0.975))
 	return result.Estimate{
 		Mean: result.Known(p.mean),
-		Low:  result.Known(p.mean / factor),
-		High: result.Known(p.mean*factor + kPad*p.unseen),
+		Low:  result.Known(p.mean * math.Exp(-t*spread)),
+		High: result.Known(p.mean + t*math.Sqrt(p.variance) + p.unseen),
 	}
 }

@@ -10,7 +10,6 @@ type sample struct {
 
 	n, mean float64
 	// Relative to the mean.
-	largest         float64 // the dearest trial
 	scatter, within float64 // sums of squares: about the mean, and about each question's mean
 }
 
@@ -95,7 +94,6 @@ func (s *sample) add(c *cell, value float64) {
 	c.mean += step / c.n
 	s.within += step * (value - c.mean)
 	s.scatter += (value - 1) * (value - 1)
-	s.largest = max(s.largest, value)
 }
 
 func (s *sample) trialsOn(question int) float64 {
