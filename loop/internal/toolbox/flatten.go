@@ -121,10 +121,18 @@ func compact(raw json.RawMessage) string {
 // Servers rarely repeat it exactly: they indent it, wrap it in {"result": ...},
 // or give each element a block of its own.
 func repeats(structured json.RawMessage, texts []string, content json.RawMessage) bool {
-	known := map[string]bool{}
+	known := map[string]bool{"": true}
 	note := func(value string) { known[value] = true }
-	eachValue(content, note)
+	var blocks []json.RawMessage
+	_ = json.Unmarshal(content, &blocks) // other content is among the texts
+	for _, raw := range blocks {
+		var b struct{ Type string }
+		if json.Unmarshal(raw, &b) == nil && b.Type != "text" {
+			eachValue(raw, note)
+		}
+	}
 	for _, text := range texts {
+		note(text)
 		if encoded := []byte(text); json.Valid(encoded) {
 			eachValue(encoded, note)
 		}

@@ -40,7 +40,7 @@ func openAddress(ctx context.Context, config Config) (*session, error) {
 
 func newStreamable(config Config, tracer *tracer, options ...transport.StreamableHTTPCOption) (*session, error) {
 	streamable, err := transport.NewStreamableHTTP(config.URL, append(options,
-		transport.WithHTTPBasicClient(tracer.client()), transport.WithHTTPHeaders(config.Headers),
+		transport.WithHTTPBasicClient(sameOriginClient(tracer)), transport.WithHTTPHeaders(config.Headers),
 		transport.WithHTTPLogger(quiet), transport.WithHTTPMaxMessageBytes(maxMessageBytes))...)
 	if err != nil {
 		return nil, &StartError{Stage: StageConnect, Err: err}
@@ -79,30 +79,6 @@ func openLegacy(ctx context.Context, config Config) (*session, error) {
 	case <-tracer.listening:
 	case <-time.After(courtesyTimeout):
 	case <-ctx.Done():
-	}
-	return s, nil
-}
-
-func openSSE(ctx context.Context, config Config) (*session, error) {
-	tracer := newTracer()
-	sse, err := transport.NewSSE(config.URL,
-		transport.WithHTTPClient(tracer.client()), transport.WithHeaders(config.Headers), transport.WithSSELogger(quiet),
-		transport.WithMaxMessageBytes(maxMessageBytes), transport.WithResponseTimeout(365*24*time.Hour)) // calls bring their own deadlines
-	if err != nil {
-		return nil, &StartError{Stage: StageConnect, Err: err}
-	}
-	stream, hangUp := context.WithCancel(context.Background())
-	s := &session{transport: sse, wire: config.Wire, release: func() { hangUp(); tracer.CloseIdleConnections() }}
-	sse.SetConnectionLostHandler(func(error) {
-		s.lost.Store(true)
-		go sse.Close()
-	})
-	defer context.AfterFunc(ctx, hangUp)()
-	if err = s.listen(stream); err == nil {
-		err = s.initialize(ctx)
-	}
-	if err != nil {
-		return nil, s.fail(StageConnect, err)
 	}
 	return s, nil
 }

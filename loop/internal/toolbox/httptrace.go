@@ -97,8 +97,9 @@ func newTracer() *tracer {
 	}}
 }
 
-func (t *tracer) client() *http.Client {
-	return &http.Client{Transport: t, CheckRedirect: func(next *http.Request, earlier []*http.Request) error {
+// sameOriginClient follows no redirect that would take the server's headers elsewhere.
+func sameOriginClient(through http.RoundTripper) *http.Client {
+	return &http.Client{Transport: through, CheckRedirect: func(next *http.Request, earlier []*http.Request) error {
 		if first := earlier[0].URL; next.URL.Scheme != first.Scheme || next.URL.Host != first.Host {
 			return fmt.Errorf("the server redirects to %s, which would be sent its headers; set url to that address if you trust it", next.URL.Host)
 		}

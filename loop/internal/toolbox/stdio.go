@@ -164,7 +164,7 @@ func (c *child) fate() error {
 	case status == "":
 		return errors.New("the server closed its pipes")
 	case c.sandboxed:
-		return fmt.Errorf("the server exited (%s) in its sandbox, which shows it only the paths and network that it was given", status)
+		return fmt.Errorf("the server exited (%s) in its sandbox, which has only the paths and network that it was given", status)
 	default:
 		return fmt.Errorf("the server exited (%s)", status)
 	}

@@ -22,6 +22,7 @@ type Config struct {
 	Sandbox     *Sandbox
 
 	// Wire, if set, sees each raw message; direction is "send" or "receive".
+	// It is called from many goroutines.
 	Wire func(direction string, message []byte)
 }
 
@@ -80,7 +81,8 @@ type Request struct {
 	// Resume, if set, carries on a call that an earlier process began.
 	Resume *Pending
 	// Input answers an input request with values by field name, or declines
-	// it. Defaults are filled in afterwards. Nil declines all.
+	// it. Defaults are filled in afterwards. Nil declines all; prefer it
+	// to a function that does, since on a server of the handshake era a call with Input runs alone.
 	Input func(context.Context, InputRequest) (values map[string]json.RawMessage, accept bool)
 	// OnPending is told each new state before it is acted on.
 	OnPending func(Pending) error
@@ -97,7 +99,7 @@ type Result struct {
 	// failed during it, rather than the tool reporting an error.
 	Broke     bool
 	Exchanges []Exchange    // every round trip
-	Startup   time.Duration // spent restarting the server, which is not the call's time
+	Startup   time.Duration // spent restarting the server, queueing for it or rate-limited, which is not the call's time
 }
 
 // An Image converts to provider.Image.
