@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"strings"
 	"sync"
 	"time"
 
@@ -16,7 +15,7 @@ var errOutOfTime = errors.New("the agent's time ran out")
 
 // attempt calls the server once, or carries on a call that was left pending.
 func (c *toolCall) attempt(ctx context.Context) (toolbox.Result, error) {
-	resume, settle := c.open.Pending, settleNothing
+	resume, settle := c.open.Pending.pending(), settleNothing
 	if resume == nil && c.route.price > 0 {
 		var err error
 		if settle, err = c.reserve(ctx, c.route.price); err != nil {
@@ -33,10 +32,7 @@ func (c *toolCall) attempt(ctx context.Context) (toolbox.Result, error) {
 	var unsaved error
 	result, err := c.connection(c.route.server).conn.Call(callCtx, toolbox.Request{
 		Tool: c.route.tool, Arguments: c.asked.Arguments, Resume: resume, Pause: c.options.Pause,
-		Input: func(_ context.Context, request toolbox.InputRequest) (map[string]json.RawMessage, bool) {
-			defer clock.hold()()
-			return c.input(request)
-		},
+		Input: c.answerer(clock),
 		OnPending: func(pending toolbox.Pending) error {
 			defer clock.hold()()
 			unsaved = c.keep(pending, clock.read())
@@ -67,10 +63,14 @@ func (c *toolCall) start(fresh bool) time.Duration {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.touch(c.route.server)
-	if fresh {
+	if fresh && !c.open.InFlight {
 		c.open.Attempts++
 		c.state.CostUSD += c.route.price
+	} else if fresh && c.route.price > 0 {
+		// This attempt takes the place of one that was interrupted, which is no fault of the agent's.
+		c.record(Step{Kind: StepFailed, Text: "a call of " + c.route.tool + " was interrupted", CostUSD: new(c.route.price)})
 	}
+	c.open.InFlight = true
 	if c.open.Started.IsZero() {
 		c.open.Started = time.Now()
 	}
@@ -83,13 +83,15 @@ func (c *toolCall) start(fresh bool) time.Duration {
 func (c *toolCall) end(result toolbox.Result, spent time.Duration, over, unsent bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if over {
-		c.open.Pending = nil
-	}
-	if unsent {
-		c.open.Attempts--
+	switch {
+	case over:
+		c.open.Pending, c.open.InFlight = nil, false
+	case unsent:
+		c.open.Attempts, c.open.InFlight = c.open.Attempts-1, false
 		c.state.CostUSD -= c.route.price
 		return
+	case c.open.Pending == nil:
+		return // it will be made again, and timed then
 	}
 	c.spend(spent)
 	for _, exchange := range result.Exchanges {
@@ -115,9 +117,10 @@ func (c *toolCall) keep(pending toolbox.Pending, spent time.Duration) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.spend(spent)
-	c.open.Pending = &pending
+	h := handleOf(pending)
+	c.open.Pending = h
 	// A handle is no use once altered, so one that holds a secret is not kept: a resumed call starts again.
-	if whole := strings.Join([]string{pending.TaskID, string(pending.RequestState), string(pending.InputResponses)}, " "); c.host.Redact(whole) != whole {
+	if whole := h.TaskID + " " + h.RequestState + " " + h.InputResponses; c.host.Redact(whole) != whole {
 		c.open.Pending = nil
 	}
 	return c.checkpoint()
@@ -138,6 +141,17 @@ func (c *toolCall) callError(ctx context.Context, err error) error {
 	return c.host.serverError(server, "connect", err)
 }
 
+// answerer is nil where every request would be declined, which spares older servers from taking calls one at a time.
+func (c *toolCall) answerer(clock *clock) func(context.Context, toolbox.InputRequest) (map[string]json.RawMessage, bool) {
+	if c.options.Input == nil && len(c.in.Goal.Inputs) == 0 {
+		return nil
+	}
+	return func(_ context.Context, request toolbox.InputRequest) (map[string]json.RawMessage, bool) {
+		defer clock.hold()()
+		return c.input(request)
+	}
+}
+
 func (c *toolCall) input(request toolbox.InputRequest) (map[string]json.RawMessage, bool) {
 	if c.options.Input == nil {
 		return answerFrom(c.in.Goal.Inputs, request.Schema)
@@ -149,13 +163,13 @@ func (c *toolCall) input(request toolbox.InputRequest) (map[string]json.RawMessa
 }
 
 // answerFrom gives a server the inputs that it asks for, and no others. It
-// declines if there are no inputs, or if a required field has neither an input nor a default.
+// declines if a required field has neither an input nor a default.
 func answerFrom(inputs map[string]json.RawMessage, schema json.RawMessage) (map[string]json.RawMessage, bool) {
 	var form struct {
 		Properties map[string]struct{ Default json.RawMessage }
 		Required   []string
 	}
-	if inputs == nil || json.Unmarshal(schema, &form) != nil {
+	if json.Unmarshal(schema, &form) != nil {
 		return nil, false
 	}
 	for _, name := range form.Required {

@@ -14,7 +14,11 @@ import (
 	"github.com/sweep/sweep/loop/internal/simulated"
 )
 
-const providerSimulated = "simulated"
+const (
+	providerSimulated = "simulated"
+	// nowhere stands in for an address that is never used.
+	nowhere = "https://nowhere.invalid"
+)
 
 type wireFormat struct {
 	newCodec    func(provider.Settings) (provider.Codec, error)
@@ -31,11 +35,11 @@ var wireFormats = map[string]wireFormat{
 
 func keyVariable(name string) string { return wireFormats[name].keyVariable }
 
-// newSimulatedCodec encodes as OpenAI would, leaving out what OpenAI might refuse.
+// newSimulatedCodec encodes as for a server that imitates OpenAI. Nothing is sent to it.
 func newSimulatedCodec(s provider.Settings) (provider.Codec, error) {
 	return openai.New(provider.Settings{
 		Model: cmp.Or(s.Model, providerSimulated), System: s.System, Tools: s.Tools,
-		Temperature: s.Temperature, TopP: s.TopP, Seed: s.Seed,
+		Temperature: s.Temperature, TopP: s.TopP, Seed: s.Seed, BaseURL: nowhere,
 	})
 }
 
@@ -52,7 +56,7 @@ func newChannel(m Model, settings provider.Settings) (channel, error) {
 	if err != nil {
 		return channel{}, settingErrors(err)
 	}
-	c := channel{codec: codec, maxOutput: outputCap(settings), overhead: framingTokens}
+	c := channel{codec: codec, maxOutput: settings.MaxOutputTokens, overhead: framingTokens}
 	if len(settings.Tools) > 0 {
 		c.overhead += toolPromptTokens
 	}
@@ -94,7 +98,7 @@ func (d *Definition) settings() provider.Settings {
 		System:          d.systemPrompt(),
 	}
 	if len(secretNames([]string{s.BaseURL})) > 0 {
-		s.BaseURL = "https://unresolved.invalid"
+		s.BaseURL = nowhere
 	}
 	return s
 }

@@ -2,7 +2,6 @@ package loop
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
@@ -146,28 +145,4 @@ func worstCost(price *Price, input, output int) float64 {
 		}
 	}
 	return worst
-}
-
-// outputCap is the most output tokens that one request can be billed for, or 0
-// if there is no such number. An extra body can raise the cap or ask for several replies.
-func outputCap(s provider.Settings) int {
-	limit, replies := s.MaxOutputTokens, 1
-	var fields, generation map[string]json.RawMessage
-	_ = json.Unmarshal(s.ExtraBody, &fields) // there may be none
-	_ = json.Unmarshal(fields["generationConfig"], &generation)
-	for _, raw := range []json.RawMessage{
-		fields["max_tokens"], fields["max_completion_tokens"], fields["max_output_tokens"], fields["n_predict"], generation["maxOutputTokens"],
-	} {
-		var value int32
-		if raw != nil && (json.Unmarshal(raw, &value) != nil || value <= 0) {
-			return 0
-		}
-		limit = max(limit, int(value))
-	}
-	for _, raw := range []json.RawMessage{fields["n"], fields["best_of"], generation["candidateCount"]} {
-		var value int16
-		_ = json.Unmarshal(raw, &value)
-		replies = max(replies, int(value))
-	}
-	return limit * replies
 }

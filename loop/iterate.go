@@ -31,7 +31,10 @@ func (r *run) iterate(ctx context.Context) error {
 	}
 	s.Iterations++
 	s.Last = trip.size
-	r.in.Answer = reply.Message.Text
+	if s.newest().Role != provider.Assistant {
+		r.in.Answer = ""
+	}
+	r.in.Answer += reply.Message.Text // a reply that paused goes on in the next
 	r.warnOfServer(&reply, trip.size)
 	return r.takeReply(&reply)
 }

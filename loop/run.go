@@ -19,7 +19,7 @@ import (
 )
 
 // RunOptions let a caller watch, pay for and interrupt a run. All are optional.
-// Only Reserve, and the functions that it returns, can be called concurrently for one instance.
+// A parallel loop calls them from several goroutines, but only Reserve overlaps with itself.
 type RunOptions struct {
 	// Reserve is called before each attempt at a request and each priced tool
 	// call, with the most that it can cost: +Inf if the model has no price or no

@@ -48,8 +48,9 @@ type state struct {
 // An openCall is the progress of the call at the same place in the newest turn.
 type openCall struct {
 	Attempts  int              `json:"attempts,omitempty"`
+	InFlight  bool             `json:"in_flight,omitempty"` // the latest attempt has not ended
 	Approved  bool             `json:"approved,omitempty"`
-	Pending   *toolbox.Pending `json:"pending,omitempty"`
+	Pending   *handle          `json:"pending,omitempty"`
 	Started   time.Time        `json:"started,omitzero"`
 	Duration  time.Duration    `json:"duration_ns,omitempty"`
 	Exchanges []Exchange       `json:"exchanges,omitempty"`
@@ -65,10 +66,64 @@ type savedState struct {
 	Summary  string         `json:"summary,omitempty"`
 }
 
-// A savedMessage holds Raw as a string, which no encoder indents, escapes or reorders.
+// A savedMessage holds its JSON in strings, which no encoder indents, escapes
+// or reorders: signatures and prompt caches need the same bytes back.
 type savedMessage struct {
 	provider.Message
-	Raw string `json:"raw,omitempty"`
+	Raw   string      `json:"raw,omitempty"`
+	Calls []savedCall `json:"calls,omitempty"`
+}
+
+type savedCall struct {
+	provider.Call
+	Arguments string `json:"arguments"`
+}
+
+func saveMessage(message provider.Message) savedMessage {
+	saved := savedMessage{Message: message, Raw: string(message.Raw)}
+	for _, call := range message.Calls {
+		saved.Calls = append(saved.Calls, savedCall{call, string(call.Arguments)})
+	}
+	return saved
+}
+
+func (m savedMessage) restore() provider.Message {
+	message := m.Message
+	message.Raw = rawOrNil(m.Raw)
+	for _, call := range m.Calls {
+		call.Call.Arguments = rawOrNil(call.Arguments)
+		message.Calls = append(message.Calls, call.Call)
+	}
+	return message
+}
+
+// A handle is a [toolbox.Pending] with its JSON in strings, likewise.
+type handle struct {
+	TaskID         string   `json:"task_id,omitempty"`
+	AnsweredKeys   []string `json:"answered_keys,omitempty"`
+	RequestState   string   `json:"request_state,omitempty"`
+	InputResponses string   `json:"input_responses,omitempty"`
+}
+
+func handleOf(p toolbox.Pending) *handle {
+	return &handle{p.TaskID, p.AnsweredKeys, string(p.RequestState), string(p.InputResponses)}
+}
+
+func (h *handle) pending() *toolbox.Pending {
+	if h == nil {
+		return nil
+	}
+	return &toolbox.Pending{
+		TaskID: h.TaskID, AnsweredKeys: h.AnsweredKeys,
+		RequestState: rawOrNil(h.RequestState), InputResponses: rawOrNil(h.InputResponses),
+	}
+}
+
+func rawOrNil(text string) json.RawMessage {
+	if text == "" {
+		return nil
+	}
+	return json.RawMessage(text)
 }
 
 // IsZero reports whether the instance has yet to start.
@@ -81,7 +136,7 @@ func (s State) MarshalJSON() ([]byte, error) {
 	}
 	saved := savedState{Format: stateFormat, state: *s.state, Summary: s.state.History.Summary}
 	for _, message := range s.state.History.Messages {
-		saved.Messages = append(saved.Messages, savedMessage{message, string(message.Raw)})
+		saved.Messages = append(saved.Messages, saveMessage(message))
 	}
 	return json.Marshal(saved)
 }
@@ -101,10 +156,7 @@ func (s *State) UnmarshalJSON(data []byte) error {
 	}
 	saved.History.Summary = saved.Summary
 	for _, message := range saved.Messages {
-		if message.Raw != "" {
-			message.Message.Raw = json.RawMessage(message.Raw)
-		}
-		saved.History.Messages = append(saved.History.Messages, message.Message)
+		saved.History.Messages = append(saved.History.Messages, message.restore())
 	}
 	if !saved.sound() {
 		return errors.New("the instance's state is damaged; start a new instance")
@@ -117,11 +169,16 @@ func (s *State) UnmarshalJSON(data []byte) error {
 func (s *state) sound() bool {
 	messages := s.History.Messages
 	if len(messages) == 0 {
-		return s.Asked == 0 && len(s.Calls) == 0
+		return s.Asked == 0 && s.Answered && len(s.Calls) == 0
 	}
 	for _, message := range messages {
 		if message.Raw != nil && !json.Valid(message.Raw) {
 			return false
+		}
+		for _, call := range message.Calls {
+			if !json.Valid(call.Arguments) {
+				return false
+			}
 		}
 	}
 	return s.Asked > 0 && messages[0].Role == provider.User && len(s.Calls) == len(s.newest().Calls)

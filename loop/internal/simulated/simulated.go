@@ -61,9 +61,9 @@ func New(b Behaviour, settings provider.Settings, fixed []byte) *Model {
 	}
 	b.Fallback = cmp.Or(b.Fallback, defaultFallback)
 	m := &Model{
-		behaviour:  b,
-		maxOutput:  settings.MaxOutputTokens,
-		seed:       hash(strconv.FormatInt(b.Seed, 10), string(fixed)),
+		behaviour: b,
+		maxOutput: settings.MaxOutputTokens,
+		seed:      hash(strconv.FormatInt(b.Seed, 10), string(fixed)),
 	}
 	for _, rule := range b.Rules {
 		if p, ok := newPlan(rule, settings.Tools); ok {
