@@ -1,7 +1,6 @@
 package stats
 
 import (
-	"cmp"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -16,23 +15,34 @@ const tie = 1e-9
 // is as good on both quality and cost, and better on one. Ties both stay. A
 // point with a NaN is off the front, and puts no other off it.
 func Front(quality, cost []float64) []bool {
-	order := make([]int, 0, len(quality))
+	type entry struct {
+		cost  float64
+		index int
+	}
+	order := make([]entry, 0, len(quality))
 	for i := range quality {
 		if !math.IsNaN(quality[i]) && !math.IsNaN(cost[i]) {
-			order = append(order, i)
+			order = append(order, entry{cost[i], i})
 		}
 	}
-	slices.SortFunc(order, func(a, b int) int { return cmp.Compare(cost[a], cost[b]) })
+	slices.SortFunc(order, func(a, b entry) int {
+		if a.cost < b.cost {
+			return -1
+		} else if a.cost > b.cost {
+			return 1
+		}
+		return 0
+	})
 	front := make([]bool, len(quality))
 	bestCheaper := math.Inf(-1)
 	for len(order) > 0 {
-		same, best := 1, quality[order[0]]
-		for same < len(order) && cost[order[same]]-cost[order[0]] <= tie*math.Abs(cost[order[0]]) {
-			best = max(best, quality[order[same]])
+		same, best := 1, quality[order[0].index]
+		for same < len(order) && order[same].cost-order[0].cost <= tie*math.Abs(order[0].cost) {
+			best = max(best, quality[order[same].index])
 			same++
 		}
-		for _, i := range order[:same] {
-			front[i] = quality[i] >= best-tie && quality[i] > bestCheaper+tie
+		for _, e := range order[:same] {
+			front[e.index] = quality[e.index] >= best-tie && quality[e.index] > bestCheaper+tie
 		}
 		order, bestCheaper = order[same:], max(bestCheaper, best)
 	}

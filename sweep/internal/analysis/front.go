@@ -8,7 +8,8 @@ import (
 )
 
 const (
-	resamples = 4000
+	// Fewer resamples of very many variants keep a report quick. Frequencies are then good to 0.03 rather than 0.015.
+	resamples, fewerResamples, manyVariants = 4000, 1000, 500
 	// minResampled is the fewest questions that are worth resampling.
 	minResampled = 5
 )
@@ -72,7 +73,11 @@ func (t *table) resample(rivals []*series, c *contest) {
 		return
 	}
 	onFront, wins := make([]int, len(rivals)), make([]int, len(entrants))
-	stats.Resample(d.columns, resamples, 1, func(means []float64) {
+	times := resamples
+	if max(len(rivals), len(entrants)) > manyVariants {
+		times = fewerResamples
+	}
+	stats.Resample(d.columns, times, 1, func(means []float64) {
 		drawn := func(s *series, m measure) float64 { return means[d.column[s.index][m-passRate]] }
 		for i, on := range frontOf(rivals, drawn) {
 			if on {
@@ -86,11 +91,11 @@ func (t *table) resample(rivals []*series, c *contest) {
 		}
 	})
 	for i, s := range rivals {
-		s.summary.ParetoFrequency = result.Known(float64(onFront[i]) / resamples)
+		s.summary.ParetoFrequency = result.Known(float64(onFront[i]) / float64(times))
 	}
 	for i, e := range entrants {
 		if !math.IsNaN(observedMean(e.series, c.minimize)) {
-			e.summary.WinnerFrequency = result.Known(float64(wins[i]) / resamples)
+			e.summary.WinnerFrequency = result.Known(float64(wins[i]) / float64(times))
 		}
 	}
 }

@@ -37,6 +37,7 @@ type series struct {
 	all          []result.Trial
 	order, start []int32
 	passes       []bool
+	means        [][]float64 // by measurement and question, once asked for
 
 	passed, failed, errors int
 	answered               int // questions with a pass or a failure

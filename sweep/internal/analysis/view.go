@@ -1,0 +1,204 @@
+package analysis
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/sweep/sweep/stats"
+	"github.com/sweep/sweep/sweep/result"
+)
+
+// A measure is the pass rate, or an index into [result.MeasurementNames].
+type measure int
+
+const passRate measure = -1
+
+var measureNames = result.MeasurementNames()
+
+var (
+	score        = mustMeasure("score")
+	costUSD      = mustMeasure("cost_usd")
+	uncachedUSD  = mustMeasure("uncached_cost_usd")
+	durationMS   = mustMeasure("duration_ms")
+	inputTokens  = mustMeasure("input_tokens")
+	outputTokens = mustMeasure("output_tokens")
+	iterations   = mustMeasure("iterations")
+	toolCalls    = mustMeasure("tool_calls")
+)
+
+func mustMeasure(name string) measure {
+	m, ok := measureNamed(name)
+	if !ok {
+		panic("analysis: no measurement " + name)
+	}
+	return m
+}
+
+func measureNamed(name string) (measure, bool) {
+	i := slices.Index(measureNames, name)
+	return measure(i), i >= 0 || name == result.PassRate
+}
+
+func (m measure) String() string {
+	if m == passRate {
+		return result.PassRate
+	}
+	return measureNames[m]
+}
+
+// isRate reports whether m runs from 0 to 1.
+func (m measure) isRate() bool { return m == passRate || m == score }
+
+// A view is a variant's values of one measure. The trials that are missing or
+// in error are left out, or else count as fill.
+type view struct {
+	*series
+	measure measure
+	filled  bool
+	fill    float64
+}
+
+func (s *series) view(m measure) view { return view{series: s, measure: m} }
+
+func (v view) filledWith(fill float64) view {
+	v.filled, v.fill = true, fill
+	return v
+}
+
+// size is the number of values that question q has.
+func (v view) size(q int) int {
+	if v.filled {
+		return v.repetitions
+	}
+	return v.cells[q].graded()
+}
+
+// appendValues appends question q's values, by repetition. An unknown one is NaN.
+func (v view) appendValues(out []float64, q int) []float64 {
+	from, graded := int(v.start[q]), v.cells[q].graded()
+	gaps, first := v.size(q)-graded, len(out)
+	for i := from; i < from+graded; i++ {
+		for ; gaps > 0 && len(out)-first+1 < v.all[v.order[i]].Repetition; gaps-- {
+			out = append(out, v.fill)
+		}
+		switch {
+		case v.measure != passRate:
+			out = append(out, v.all[v.order[i]].All()[v.measure].Float())
+		case v.passes[i]:
+			out = append(out, 1)
+		default:
+			out = append(out, 0)
+		}
+	}
+	for range gaps {
+		out = append(out, v.fill)
+	}
+	return out
+}
+
+// trialValues returns the value of every trial.
+func (v view) trialValues() []float64 {
+	values := make([]float64, 0, v.graded())
+	for q := range v.cells {
+		values = v.appendValues(values, q)
+	}
+	return values
+}
+
+// questionMeans returns each question's mean, or NaN where it has none. The caller must not change it.
+func (v view) questionMeans() []float64 {
+	if v.measure != passRate && !v.filled {
+		return v.measuredMeans()[v.measure]
+	}
+	means := make([]float64, len(v.cells))
+	var values []float64
+	for q := range means {
+		values = v.appendValues(values[:0], q)
+		means[q] = floats.Sum(values) / float64(len(values))
+	}
+	return means
+}
+
+// measuredMeans averages all the measurements at once, because a variant's
+// trials lie far apart in memory and fetching them is most of the work.
+func (s *series) measuredMeans() [][]float64 {
+	if s.means != nil {
+		return s.means
+	}
+	s.means = make([][]float64, len(measureNames))
+	for m := range s.means {
+		s.means[m] = make([]float64, len(s.cells))
+	}
+	sums := make([]float64, len(s.means))
+	for q, cell := range s.cells {
+		clear(sums)
+		for _, at := range s.order[s.start[q]:][:cell.graded()] {
+			for m, value := range s.all[at].All() {
+				sums[m] += value.Float()
+			}
+		}
+		for m, sum := range sums {
+			s.means[m][q] = sum / float64(cell.graded())
+		}
+	}
+	return s.means
+}
+
+// byQuestion reports whether v's units in a scope are simply the means of all its questions.
+func (v view) byQuestion(scope result.Scope) bool {
+	return unitsIn(scope, v.repetitions) == 1 && (v.filled || v.answered == len(v.cells))
+}
+
+// steady reports whether question q has two or more values, all the same.
+func (v view) steady(q int) bool {
+	values := v.appendValues(nil, q)
+	return len(values) >= 2 && !slices.ContainsFunc(values, func(x float64) bool {
+		return !(math.Abs(x-values[0]) <= 1e-12*math.Abs(x))
+	})
+}
+
+// estimate returns the mean of v with its interval. One unknown value makes it all unknown.
+func (v view) estimate(scope result.Scope) result.Estimate {
+	s := v.sample(scope)
+	if v.measure.isRate() {
+		return s.estimate(scope, stats.Rate(s.x, s.weights))
+	}
+	return s.estimate(scope, stats.Amount(s.x, s.weights))
+}
+
+// percentiles interpolates between the nearest two trials. For the pass rate, whose trials are all 0 or 1, it ranks questions.
+func (v view) percentiles() result.Percentiles {
+	var values []float64
+	if v.measure == passRate {
+		values = v.sample(result.ScopeQuestions).x
+	} else {
+		values = v.trialValues()
+	}
+	if len(values) == 0 || floats.HasNaN(values) {
+		return result.Percentiles{}
+	}
+	slices.Sort(values)
+	at := func(share float64) result.Number {
+		rank, part := math.Modf(share * float64(len(values)-1))
+		low, high := values[int(rank)], values[min(int(rank)+1, len(values)-1)]
+		return result.Known(low + part*(high-low))
+	}
+	return result.Percentiles{Min: at(0), P50: at(0.5), P90: at(0.9), P99: at(0.99), Max: at(1)}
+}
+
+// ceiling is what an unseen trial is taken to measure at most: as in
+// [stats.Amount], twice the largest seen.
+func ceiling(m measure, all ...*series) float64 {
+	if m.isRate() {
+		return 1
+	}
+	most := 0.0
+	for _, s := range all {
+		for _, value := range s.view(m).trialValues() {
+			most = max(most, value)
+		}
+	}
+	return 2 * most
+}
