@@ -175,7 +175,7 @@ func (r *Reader) startCSV(t text, ext string, opts Options) error {
 	if blank(header.Cells) {
 		return errors.New("the file has no header row")
 	}
-	if err := r.setHeader(header, opts.Want); err != nil {
+	if err := r.setHeader(header, opts); err != nil {
 		return err
 	}
 	r.decimals.doubtPoint = l.separator == ';'

@@ -136,13 +136,14 @@ func filled(cells []string) int {
 }
 
 // setHeader names the columns. Columns that nobody wants may share a name.
-func (r *Reader) setHeader(header Row, want []string) error {
+func (r *Reader) setHeader(header Row, opts Options) error {
 	for _, cell := range header.Cells[:usedWidth(header.Cells)] {
 		r.Columns = append(r.Columns, strings.TrimFunc(cell, isPadding))
 	}
 	if len(r.Columns) > maxColumns {
 		return &lineError{header.Line, errTooManyColumns}
 	}
+	want := slices.Concat(opts.Want, opts.Numbers)
 	if len(want) == 0 {
 		want = r.Columns
 	}

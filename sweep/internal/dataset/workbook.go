@@ -134,7 +134,7 @@ func (r *Reader) readSheet(s sheet, opts Options) error {
 	if header < 0 {
 		return fmt.Errorf("sheet %q has no header in its first %d rows", s.name, headerSearchRows)
 	}
-	if err := r.setHeader(rows[header], opts.Want); err != nil {
+	if err := r.setHeader(rows[header], opts); err != nil {
 		return err
 	}
 	numeric := r.among(opts.Numbers)

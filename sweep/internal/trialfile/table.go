@@ -67,8 +67,11 @@ func readTable(path string) (analysis.Input, error) {
 	}
 	t.review()
 	in, err := t.finish(t.axes)
+	if err == nil {
+		err = t.require(requiredColumns)
+	}
 	if err != nil {
-		return in, fmt.Errorf("%s: %w", path, err)
+		return analysis.Input{}, fmt.Errorf("%s: %w", path, err)
 	}
 	return in, nil
 }
@@ -125,11 +128,12 @@ func (t *table) bind() error {
 		}
 		return absent
 	}
-	for _, name := range requiredColumns {
-		if find(name) == absent {
-			return fmt.Errorf("no %q column; a file of trials needs variant, question and pass, and this has %.300s",
-				name, fmt.Sprintf("%q", t.rows.Columns))
-		}
+	needed := requiredColumns
+	if t.rows.Keyed {
+		needed = []string{"variant", "question"} // an error's row may have no pass
+	}
+	if err := t.require(needed); err != nil {
+		return err
 	}
 	t.bound = len(t.rows.Columns)
 	t.variant, t.question, t.repetition, t.pass = find("variant"), find("question"), find("repetition"), find("pass")
@@ -140,6 +144,16 @@ func (t *table) bind() error {
 		t.numbers = append(t.numbers, find(name))
 	}
 	return t.bindAxes()
+}
+
+func (t *table) require(names []string) error {
+	for _, name := range names {
+		if _, ok := t.rows.Column(name); !ok {
+			return fmt.Errorf("no %q column; a file of trials needs variant, question and pass, and this has %.300s",
+				name, fmt.Sprintf("%q", t.rows.Columns))
+		}
+	}
+	return nil
 }
 
 func (t *table) bindAxes() error {
