@@ -44,6 +44,7 @@ type streak struct {
 	failures     int
 	failingSince time.Time
 	questions    map[uint64]bool
+	probes       map[uint64]time.Time // when each untried question may go
 	nextProbe    time.Time
 
 	throttles      int
@@ -110,7 +111,7 @@ func (h *health) failed(question string, fault Fault, err error) error {
 		s.forbidden++
 	default:
 		if s.failures++; s.failures == 1 {
-			s.failingSince, s.questions = time.Now(), map[uint64]bool{}
+			s.failingSince, s.questions, s.probes = time.Now(), map[uint64]bool{}, map[uint64]time.Time{}
 		}
 		s.questions[maphash.String(h.seed, question)] = true
 	}
@@ -144,9 +145,11 @@ func (h *health) delay(question string) time.Duration {
 	if s.questions[key] {
 		return 0
 	}
-	now := time.Now()
-	s.nextProbe = later(s.nextProbe, now).Add(outageInterval)
-	return min(s.nextProbe.Sub(now), outageAfter)
+	if _, ok := s.probes[key]; !ok {
+		s.nextProbe = later(s.nextProbe, time.Now()).Add(outageInterval)
+		s.probes[key] = s.nextProbe
+	}
+	return min(time.Until(s.probes[key]), outageAfter)
 }
 
 func later(a, b time.Time) time.Time {

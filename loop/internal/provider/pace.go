@@ -50,7 +50,7 @@ func (p *pace) review(now time.Time) {
 	case p.rate == 0:
 		p.clean, p.peak = 0, max(accepted, p.previous)
 		p.rate = max(headroom*p.peak, minPace)
-	case accepted < 0.7*p.peak:
+	case accepted < 0.4*p.peak:
 		// Either the limit fell, or the refusals are not about our rate and
 		// slowing down only loses work. A period without a pace tells which.
 		p.clean, p.rate = 0, 0

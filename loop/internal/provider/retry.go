@@ -3,6 +3,7 @@ package provider
 import (
 	"errors"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"net/http"
 	"strconv"
@@ -11,7 +12,7 @@ import (
 
 const (
 	maxAttempts  = 4  // that fail for any reason but a rate limit
-	maxThrottles = 30 // refusals of one request by a rate limit
+	maxThrottles = 40 // refusals of one request by a rate limit
 	firstBackoff = 400 * time.Millisecond
 	maxBackoff   = 8 * time.Second
 	maxAskedWait = 5 * time.Minute // a longer Retry-After is a quota, not a rate
@@ -44,7 +45,12 @@ func (r *retries) next(o outcome) (delay time.Duration, again bool) {
 	if o.asked > 0 {
 		return o.asked + rand.N(min(o.asked, time.Second)/10+1), true
 	}
-	delay = min(firstBackoff<<min(*count-1, 8), maxBackoff)
+	first, growth := firstBackoff, 2.0
+	if o.fault == Throttled {
+		// The pace does most of the slowing, and one unlucky request must not hold up the end of a run.
+		first, growth = firstBackoff/2, 1.35
+	}
+	delay = min(time.Duration(float64(first)*math.Pow(growth, float64(*count-1))), maxBackoff)
 	return delay - rand.N(delay/4), true
 }
 

@@ -111,10 +111,12 @@ func (*codec) Streamed(events *wire.Events, conversation []provider.Message) (pr
 }
 
 func (d *draft) reply(conversation []provider.Message) (provider.Reply, error) {
+	earlier := 0
 	if n := len(conversation); n > 0 {
-		d.parts = append(pauseOf(&conversation[n-1]).Parts, d.parts...)
+		parts := pauseOf(&conversation[n-1]).Parts
+		earlier, d.parts = len(parts), append(parts, d.parts...)
 	}
-	reply, err := readParts(d.parts, conversation)
+	reply, err := readParts(d.parts, earlier, conversation)
 	reply.Usage = d.usage.convert()
 	if err != nil {
 		return reply, err
@@ -132,7 +134,7 @@ func (d *draft) reply(conversation []provider.Message) (provider.Reply, error) {
 		if d.continuation == "" {
 			return reply, errors.New("it is unfinished, and has no token to go on with")
 		}
-		reply.Finish, reply.Message = provider.Paused, provider.Message{}
+		reply.Finish, reply.Message = provider.Paused, provider.Message{Text: reply.Message.Text}
 		reply.Message.Raw, err = json.Marshal(pause{d.continuation, d.parts})
 	case "SAFETY", "RECITATION", "LANGUAGE", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "MODEL_ARMOR", "ESCALATION",
 		"IMAGE_SAFETY", "IMAGE_PROHIBITED_CONTENT", "IMAGE_RECITATION":
@@ -149,11 +151,12 @@ func (d *draft) reply(conversation []provider.Message) (provider.Reply, error) {
 	return reply, err
 }
 
-func readParts(parts []json.RawMessage, conversation []provider.Message) (provider.Reply, error) {
+// readParts leaves out the text of the earlier parts, which a paused reply has already given.
+func readParts(parts []json.RawMessage, earlier int, conversation []provider.Message) (provider.Reply, error) {
 	var text, thoughts strings.Builder
 	calls := wire.Calls{Conversation: conversation}
-	echo, plain := []byte(openModel), true
-	for _, raw := range parts {
+	echo, plain := []byte(openModel), earlier == 0
+	for i, raw := range parts {
 		var p part
 		if err := wire.Unmarshal(raw, &p); err != nil {
 			return provider.Reply{}, err
@@ -168,6 +171,7 @@ func readParts(parts []json.RawMessage, conversation []provider.Message) (provid
 			raw = fields.JSON()
 		case p.Text == nil && p.Signature == "" && len(raw) <= len("null"), p.Text != nil && *p.Text == "" && p.Signature == "":
 			continue // an empty part is refused back
+		case i < earlier:
 		case p.Text != nil && p.Thought:
 			thoughts.WriteString(*p.Text)
 		case p.Text != nil:

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+	"unicode/utf8"
 
 	"github.com/sweep/sweep/loop/internal/provider"
 )
@@ -50,6 +51,9 @@ func Decode(format Format, response *http.Response, conversation []provider.Mess
 	}
 	if err == nil {
 		reply.Message.Role = provider.Assistant
+		if !utf8.Valid(reply.Message.Raw) {
+			reply.Message.Raw = bytes.ToValidUTF8(reply.Message.Raw, []byte("\uFFFD"))
+		}
 		return reply, nil
 	}
 	return failed(response.StatusCode, reply.Usage, err)
@@ -65,8 +69,8 @@ func failed(status int, usage *provider.Usage, err error) (provider.Reply, error
 	if !ends {
 		return provider.Reply{Usage: usage}, f.classify(status)
 	}
-	if usage == nil && status >= http.StatusMultipleChoices {
-		usage = &provider.Usage{} // a refused request is known to be free
+	if finish == provider.Refusal && status >= http.StatusMultipleChoices {
+		usage = &provider.Usage{} // the trial ends with this request, which is known to be free
 	}
 	return provider.Reply{Message: provider.Message{Role: provider.Assistant}, Finish: finish, Usage: usage}, nil
 }
