@@ -28,6 +28,7 @@ const (
 	Inconclusive Verdict = iota
 	Better
 	Worse
+	Observed // seen, with too little evidence for a test
 )
 
 func (v Verdict) look() (name string, c color.NRGBA, shape func(point, float64) []point) {
@@ -36,6 +37,8 @@ func (v Verdict) look() (name string, c color.NRGBA, shape func(point, float64) 
 		return "better", blue, shapes[2]
 	case Worse:
 		return "worse", vermilion, shapes[4]
+	case Observed:
+		return "observed, not tested", ink, shapes[1]
 	}
 	return "inconclusive", muted, circle
 }
@@ -90,7 +93,7 @@ func (c Forest) figure(e Estimate) string {
 
 func verdictKeys(s *scene, rows []Difference) []key {
 	var keys []key
-	for _, v := range []Verdict{Better, Inconclusive, Worse} {
+	for _, v := range []Verdict{Better, Inconclusive, Worse, Observed} {
 		if slices.ContainsFunc(rows, func(d Difference) bool { return d.Verdict == v }) {
 			name, tint, shape := v.look()
 			keys = append(keys, key{name, func(at point) { s.fill(tint, shape(at, 4.5)) }})

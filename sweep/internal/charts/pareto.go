@@ -1,0 +1,175 @@
+package charts
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/sweep/sweep/plots"
+	"github.com/sweep/sweep/sweep/result"
+)
+
+func pareto(source Source, options Options) (plots.Chart, error) {
+	report := source.Report
+	x, err := measurementNamed(cmp.Or(options.X, defaultX(report)))
+	if err != nil {
+		return nil, err
+	}
+	y, err := measurementNamed(cmp.Or(options.Y, result.PassRate))
+	if err != nil {
+		return nil, err
+	}
+	remarks := []string{intervals(report)}
+	if options.X == "" && !measured(report, "cost_usd") {
+		remarks = append(remarks, "No variant's cost is known.")
+	}
+	if measured(report, x.name) && slices.ContainsFunc(report.Variants, func(v result.Variant) bool { return v.Rough }) {
+		remarks = append(remarks, fmt.Sprintf("Those of %s are rough.", x.words))
+	}
+	chart := plots.Pareto{
+		Frame: frame(report, y.words+" against "+x.words, finding(report), remarks...),
+		X:     x.axis(), Y: y.axis(),
+	}
+	names, front := labels(report), frontOf(report, x, y)
+	colors, shapes := legends(report)
+	chart.Colors, chart.Shapes = colors.Legend, shapes.Legend
+	for i, v := range report.Variants {
+		chart.Points = append(chart.Points, plots.Point{
+			Label: names[v.Name], Name: v.Name,
+			X: estimate(v.Metrics[x.name]), Y: estimate(v.Metrics[y.name]),
+			Color: colors.level(i), Shape: shapes.level(i),
+			Front: front[i], Baseline: v.Name == report.Baseline, Winner: v.Name == string(report.Winner),
+		})
+	}
+	if goal := report.Goal; goal != nil && goal.Threshold.IsKnown() && y.name == result.PassRate {
+		chart.Threshold = &plots.Threshold{Label: "pass rate to meet the goal", Value: goal.Threshold.Float()}
+	}
+	return chart, nil
+}
+
+func measured(report *result.Experiment, name string) bool {
+	return slices.ContainsFunc(report.Variants, func(v result.Variant) bool { return v.Metrics[name].Mean.IsKnown() })
+}
+
+// defaultX is what the goal minimizes, or else the first of cost and duration that is known.
+func defaultX(report *result.Experiment) string {
+	names := []string{"cost_usd", "duration_ms"}
+	if report.Goal != nil {
+		names = slices.Insert(names, 0, report.Goal.Minimize)
+	}
+	for _, name := range names {
+		if measured(report, name) {
+			return name
+		}
+	}
+	return "cost_usd"
+}
+
+// finding is the subtitle: who won, or else how to read the chart.
+func finding(report *result.Experiment) string {
+	goal := report.Goal
+	switch {
+	case goal != nil && report.Winner != "":
+		return fmt.Sprintf("Winner: %s, %s.", report.Winner, goal.Description)
+	case goal != nil:
+		return "No winner: " + strings.TrimSuffix(goal.Reason, ".") + "."
+	case len(report.Variants) > 1:
+		return "No variant beats those on the Pareto front on both counts, going by means."
+	}
+	return ""
+}
+
+// frontOf says which variants no other beats on both measurements.
+func frontOf(report *result.Experiment, x, y measurement) []bool {
+	front := make([]bool, len(report.Variants))
+	if x.name == "cost_usd" && y.name == result.PassRate {
+		for i, v := range report.Variants {
+			front[i] = v.Pareto
+		}
+		return front
+	}
+	type contender struct {
+		index int
+		x, y  float64 // more is better
+	}
+	merit := func(v result.Variant, m measurement) float64 {
+		if m.moreIsBetter() {
+			return v.Metrics[m.name].Mean.Float()
+		}
+		return -v.Metrics[m.name].Mean.Float()
+	}
+	var field []contender
+	for i, v := range report.Variants {
+		if v.Status != result.StatusDropped && v.Metrics[x.name].Mean.IsKnown() && v.Metrics[y.name].Mean.IsKnown() {
+			field = append(field, contender{i, merit(v, x), merit(v, y)})
+		}
+	}
+	for _, c := range field {
+		front[c.index] = !slices.ContainsFunc(field, func(o contender) bool {
+			return o.x >= c.x && o.y >= c.y && (o.x > c.x || o.y > c.y)
+		})
+	}
+	return front
+}
+
+// A grouping puts each variant at one level of a legend.
+type grouping struct {
+	plots.Legend
+	levels []int
+}
+
+func (g grouping) level(variant int) int {
+	if g.levels == nil {
+		return 0
+	}
+	return g.levels[variant]
+}
+
+func groupBy(title string, order []string, variants []result.Variant, levelOf func(result.Variant) string) grouping {
+	order, used := slices.Clone(order), map[string]bool{}
+	for _, v := range variants {
+		level := levelOf(v)
+		if !used[level] && !slices.Contains(order, level) {
+			order = append(order, level)
+		}
+		used[level] = true
+	}
+	g := grouping{Legend: plots.Legend{Title: title, Levels: slices.DeleteFunc(order, func(level string) bool { return !used[level] })}}
+	for _, v := range variants {
+		g.levels = append(g.levels, slices.Index(g.Levels, levelOf(v)))
+	}
+	return g
+}
+
+// legends picks the first axes that have few enough levels to tell apart by colour and by shape.
+func legends(report *result.Experiment) (colors, shapes grouping) {
+	const mostColors, mostShapes = 9, 6
+	for _, g := range groupings(report) {
+		switch n := len(g.Levels); {
+		case n < 2 || n == len(report.Variants) && n > 4: // it would only repeat the labels
+		case colors.levels == nil && n <= mostColors:
+			colors = g
+		case shapes.levels == nil && n <= mostShapes:
+			shapes = g
+		}
+	}
+	return colors, shapes
+}
+
+// groupings are the axes, or for variants without any, the halves of names like "retry/small".
+func groupings(report *result.Experiment) []grouping {
+	var all []grouping
+	for _, axis := range report.Axes {
+		all = append(all, groupBy(axis.Name, axis.Levels, report.Variants, func(v result.Variant) string {
+			return cmp.Or(v.Axes[axis.Name], "other")
+		}))
+	}
+	if len(all) > 0 || slices.ContainsFunc(report.Variants, func(v result.Variant) bool { return strings.Count(v.Name, "/") != 1 }) {
+		return all
+	}
+	for half := range 2 {
+		all = append(all, groupBy("", nil, report.Variants, func(v result.Variant) string { return strings.Split(v.Name, "/")[half] }))
+	}
+	return all
+}
