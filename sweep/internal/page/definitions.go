@@ -1,0 +1,131 @@
+package page
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/sweep/sweep/loop"
+	"github.com/sweep/sweep/sweep/internal/analysis"
+	"github.com/sweep/sweep/sweep/result"
+)
+
+// definitions hold each text once, since variants share most of theirs.
+type definitions struct {
+	Texts []string `json:"texts"`
+	// Fields has, for each variant, pairs of indexes into Texts: a field's name and its value.
+	Fields [][][2]int `json:"fields"`
+}
+
+func newDefinitions(in *analysis.Input, report *result.Experiment, room int) (definitions, error) {
+	d := definitions{Texts: []string{}, Fields: make([][][2]int, len(report.Variants))}
+	if in == nil {
+		return d, nil
+	}
+	byName := map[string]*loop.Definition{}
+	for _, v := range in.Variants {
+		byName[v.Name] = v.Definition
+	}
+	// Texts are told apart whole, so two that differ never look equal for having been cut.
+	indexes := map[[sha256.Size]byte]int{}
+	intern := func(text string) int {
+		sum := sha256.Sum256([]byte(text))
+		if _, seen := indexes[sum]; !seen {
+			indexes[sum] = len(d.Texts)
+			d.Texts = append(d.Texts, cut(text, max(room/20, shortestCut)))
+			room -= encodedSize(d.Texts[len(d.Texts)-1])
+		}
+		return indexes[sum]
+	}
+	for _, i := range byImportance(report) {
+		definition := byName[report.Variants[i].Name]
+		if definition == nil || room < 0 {
+			continue
+		}
+		fields, err := fieldsOf(definition)
+		if err != nil {
+			return d, fmt.Errorf("reading the definition of %q: %w", report.Variants[i].Name, err)
+		}
+		for _, name := range slices.Sorted(maps.Keys(fields)) {
+			d.Fields[i] = append(d.Fields[i], [2]int{intern(name), intern(fields[name])})
+		}
+		room -= encodedSize(d.Fields[i])
+	}
+	return d, nil
+}
+
+// fieldsOf spells out a definition, with a field for each part of its model and for each server.
+func fieldsOf(definition *loop.Definition) (map[string]string, error) {
+	d := withoutCredentials(*definition)
+	fields := map[string]string{}
+	var names []string
+	for _, server := range d.Servers {
+		names = append(names, server.Name)
+		fields["servers"] = strings.Join(names, ", ")
+		if err := flatten(fields, "server."+server.Name+".", server); err != nil {
+			return nil, err
+		}
+		delete(fields, "server."+server.Name+".name")
+	}
+	if err := flatten(fields, "model.", d.Model); err != nil {
+		return nil, err
+	}
+	d.Servers = nil
+	err := flatten(fields, "", d)
+	delete(fields, "model")
+	return fields, err
+}
+
+func flatten(fields map[string]string, prefix string, value any) error {
+	var encoded bytes.Buffer
+	encoder := json.NewEncoder(&encoded)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(value); err != nil {
+		return err
+	}
+	var members map[string]json.RawMessage
+	if err := json.Unmarshal(encoded.Bytes(), &members); err != nil {
+		return err
+	}
+	for name, member := range members {
+		var text string
+		if json.Unmarshal(member, &text) != nil {
+			text = readable(member)
+		}
+		fields[prefix+name] = text
+	}
+	return nil
+}
+
+// withoutCredentials hides what may be a secret that was written out in place of a reference: the page gets passed around.
+func withoutCredentials(d loop.Definition) loop.Definition {
+	d.Model.APIKey, d.Model.Headers = "", hidden(d.Model.Headers)
+	d.Servers = slices.Clone(d.Servers)
+	for i := range d.Servers {
+		d.Servers[i].Headers, d.Servers[i].Env = hidden(d.Servers[i].Headers), hidden(d.Servers[i].Env)
+	}
+	if d.Command != nil {
+		command := *d.Command
+		command.Env = hidden(command.Env)
+		d.Command = &command
+	}
+	return d
+}
+
+func hidden(values map[string]string) map[string]string {
+	values = maps.Clone(values)
+	reference := strings.TrimSuffix(loop.Secret(""), "}")
+	for name, value := range values {
+		suspect := slices.ContainsFunc([]string{"auth", "key", "token", "secret", "pass", "cookie"}, func(word string) bool {
+			return strings.Contains(strings.ToLower(name), word)
+		})
+		if suspect && !strings.Contains(value, reference) {
+			values[name] = "(hidden)"
+		}
+	}
+	return values
+}
