@@ -30,33 +30,36 @@ type query struct {
 type reads struct{ own, baseline []string }
 
 func compile(source string, names Names, aboutResults bool) (*query, error) {
-	if strings.TrimSpace(source) == "" {
-		return nil, errors.New("the expression is empty; write a condition, such as model == 'small'")
-	}
-	if len(source) > maxSourceBytes {
-		return nil, fmt.Errorf("the expression is longer than the limit of %d bytes", maxSourceBytes)
-	}
-	tree, err := parser.Parse(source)
-	if err != nil {
-		return nil, explain(err)
-	}
 	q := &query{fields: agentFields(), vars: decodeAll(names.Vars)}
 	if aboutResults {
 		q.measurements = measurementNames()
 	}
-	known := q.types(names.Axes)
+	return q, q.compile(source, q.types(names.Axes))
+}
+
+func (q *query) compile(source string, known types.Map) error {
+	if strings.TrimSpace(source) == "" {
+		return errors.New("the expression is empty; write a condition, or remove it")
+	}
+	if len(source) > maxSourceBytes {
+		return fmt.Errorf("the expression is longer than the limit of %d bytes", maxSourceBytes)
+	}
+	tree, err := parser.Parse(source)
+	if err != nil {
+		return explain(err)
+	}
 	if q.reads, err = checkNames(tree, known); err != nil {
-		return nil, err
+		return err
 	}
 	program, err := expr.Compile(source, expr.Env(known), expr.Optimize(false))
 	if err != nil {
-		return nil, explain(err)
+		return explain(err)
 	}
 	if kind := program.Node().Type().Kind(); kind != reflect.Bool && kind != reflect.Interface {
-		return nil, errors.New("the expression must be true or false; compare the value with something")
+		return errors.New("the expression must be true or false; compare the value with something")
 	}
 	q.root, err = q.split(tree.Node, tree.Source)
-	return q, err
+	return err
 }
 
 func (q *query) types(axes []string) types.Map {
@@ -80,6 +83,11 @@ func (q *query) types(axes []string) types.Map {
 	if q.measurements != nil {
 		known["baseline"] = maps.Clone(known)
 	}
+	known["var"] = q.varTypes()
+	return known
+}
+
+func (q *query) varTypes() types.Map {
 	vars := types.Map{}
 	for name, value := range q.vars {
 		switch value.(type) {
@@ -89,8 +97,7 @@ func (q *query) types(axes []string) types.Map {
 			vars[name] = types.Any
 		}
 	}
-	known["var"] = vars
-	return known
+	return vars
 }
 
 type visitor func(node *ast.Node)
@@ -174,6 +181,8 @@ func hint(parents []string, name string, known types.Map) string {
 		return fmt.Sprintf("did you mean %svariant?", prefix)
 	case len(parents) == 0 && name == "null":
 		return "did you mean nil?"
+	case known["row"] != nil && near == "":
+		return fmt.Sprintf("a column is written row.%s, and text goes in quotes", name)
 	case len(parents) == 0 && (name == "baseline" || slices.Contains(measurementNames(), name)):
 		return "this expression picks variants, so it cannot ask about their results"
 	case near != "":

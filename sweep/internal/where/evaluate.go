@@ -124,6 +124,10 @@ func (q *query) ask(variant, baseline Result) (Truth, error) {
 			return Unknown, err
 		}
 	}
+	return q.answer(scope)
+}
+
+func (q *query) answer(scope map[string]any) (Truth, error) {
 	e := &evaluation{scope: scope}
 	scope[needName], scope[meterName] = e.need, e.meter
 	return e.truth(q.root)
