@@ -121,8 +121,12 @@ func TestPausedTurnGoesOn(t *testing.T) {
 			r.Errorf("%+v, then %+v from %s", first, second, request.Body)
 		}
 		_, request = r.send(answered(conversation, second), fakeapi.Reply{Text: "ok"})
-		if body := string(request.Body); strings.Count(body, "Start, ") != 1 || strings.Count(body, "end.") != 1 || strings.Contains(body, "continuationToken") {
-			r.Errorf("sent back %s", body)
+		said := ""
+		for _, m := range request.Messages {
+			said += m.Text
+		}
+		if said != "qStart, end.And then?" || strings.Contains(string(request.Body), "continuationToken") {
+			r.Errorf("sent back %s", request.Body)
 		}
 	})
 }
