@@ -85,6 +85,7 @@ func (c *Conn) Call(ctx context.Context, request Request) (Result, error) {
 	return result, err
 }
 
+// attempt finds the call a session, and runs it against the clock.
 func (c *Conn) attempt(ctx context.Context, k *call) (Result, error) {
 	if err := ctx.Err(); err != nil {
 		return Result{}, err

@@ -188,7 +188,7 @@ func TestHTTPStatuses(t *testing.T) {
 	statuses <- http.StatusInternalServerError
 	wantToolError(t, use(t, conn, "bump", ""), true, "500")
 
-	for status, times := range map[int]int{http.StatusTooManyRequests: maxBusyRetries + 1, http.StatusUnauthorized: 1, http.StatusForbidden: 1} {
+	for status, times := range map[int]int{http.StatusTooManyRequests: maxBusyRetries + 1, http.StatusUnauthorized: 1, http.StatusBadGateway: 1} {
 		for range times {
 			statuses <- status
 		}

@@ -241,15 +241,19 @@ func TestWireSeesBothDirections(t *testing.T) {
 	t.Parallel()
 	var mu sync.Mutex
 	seen := map[string]string{}
-	config := program(t, "echo")
+	config := program(t, "crash")
 	config.Wire = func(direction string, message []byte) {
 		mu.Lock()
 		defer mu.Unlock()
 		seen[direction] = string(message)
 	}
-	wantEcho(t, connect(t, config))
+	conn := connect(t, config)
+	wantEcho(t, conn)
 	if !strings.Contains(seen["send"], `"arguments":{"text":"hello"}`) || !strings.Contains(seen["receive"], `"text":"hello"`) {
 		t.Errorf("the last messages were %q", seen)
+	}
+	if use(t, conn, "crash", ""); seen["receive"] != `{"stderr":"fatal: crashing as asked"}` {
+		t.Errorf("after a crash it saw %s", seen["receive"])
 	}
 }
 

@@ -64,7 +64,8 @@ func compileSchema(raw json.RawMessage) (*jsonschema.Schema, error) {
 }
 
 // openFixture serves a server's declared tools in process. Their list is the
-// declaration itself, which keeps its order and its schemas' bytes.
+// declaration itself, which keeps its order and its schemas' bytes. Calls take
+// the older form, since reading the newer one's _meta would double their cost.
 func openFixture(config Config) (*session, []Tool, error) {
 	fail := func(err error) (*session, []Tool, error) { return nil, nil, &StartError{Stage: StageStart, Err: err} }
 	data, err := decodeForExpr(config.Data)
@@ -90,8 +91,8 @@ func openFixture(config Config) (*session, []Tool, error) {
 		served.AddTool(mcp.NewToolWithRawSchema(tool.Name, tool.Description, anyObject), f.handle)
 	}
 	return &session{
-		transport: transport.NewInProcessTransport(served), wire: config.Wire, modern: true,
-		info: Info{ProtocolVersion: mcp.ProtocolVersion20260728, ServerName: config.Name, ServerVersion: "fixture"},
+		transport: transport.NewInProcessTransport(served), wire: config.Wire, inProcess: true,
+		info: Info{ProtocolVersion: mcp.ProtocolVersion20251125, ServerName: config.Name, ServerVersion: "fixture"},
 	}, tools, nil
 }
 

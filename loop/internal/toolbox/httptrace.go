@@ -43,7 +43,7 @@ func withTrace(ctx context.Context) (context.Context, *httpTrace) {
 func (t *httpTrace) turnedAway() bool {
 	switch t.status.Load() {
 	case http.StatusUnauthorized, http.StatusForbidden, http.StatusProxyAuthRequired,
-		http.StatusTooManyRequests, http.StatusServiceUnavailable:
+		http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable:
 		return true
 	}
 	return false
@@ -63,6 +63,8 @@ func (t *httpTrace) explain(err error) error {
 		return unreachableError{fmt.Errorf("the server cannot be reached: %w", err)}
 	case errors.Is(err, transport.ErrLegacySSEServer):
 		return brokenError{notMCPError(status)}
+	case status == http.StatusNotFound && !errors.Is(err, transport.ErrSessionTerminated):
+		return brokenError{errors.New("HTTP 404 Not Found")}
 	case errors.Is(err, transport.ErrMessageTooLarge):
 		return brokenError{errMessageTooLarge}
 	}

@@ -90,7 +90,7 @@ func fillForm(schema json.RawMessage, values map[string]json.RawMessage) elicite
 // elicitations do not say which call they are for. A call that has inputs runs
 // alone; calls that decline everything run together.
 func (c *Conn) takeTurn(ctx context.Context, k *call) (release func(), err error) {
-	if c.current.Load().modern {
+	if s := c.current.Load(); s.modern || s.inProcess {
 		return func() {}, nil
 	}
 	share := int64(1)

@@ -50,6 +50,7 @@ type session struct {
 	transport transport.Interface
 	child     *child // nil unless the server is a program
 	overHTTP  bool   // streamable HTTP, which has headers and cancels by hanging up
+	inProcess bool   // a fixture, which never asks for input
 	release   func() // frees what closing the transport does not
 	wire      func(direction string, message []byte)
 
@@ -107,7 +108,13 @@ func (s *session) send(ctx context.Context, request transport.JSONRPCRequest) (j
 func (s *session) explain(err error, trace *httpTrace) error {
 	if s.child != nil {
 		s.lost.Store(true)
-		return brokenError{s.child.fate()}
+		fate := s.child.fate()
+		if tail := s.child.StderrTail(); tail != "" {
+			s.log("receive", struct {
+				Stderr string `json:"stderr"`
+			}{tail})
+		}
+		return brokenError{fate}
 	}
 	if errors.Is(err, transport.ErrSessionTerminated) && !s.modern {
 		s.lost.Store(true)
@@ -119,7 +126,7 @@ func (s *session) explain(err error, trace *httpTrace) error {
 func (s *session) abandon(id mcp.RequestId) {
 	s.suspect.Store(s.child != nil)
 	s.asker.noteAbandoned()
-	if s.modern && s.child == nil {
+	if s.inProcess || s.modern && s.overHTTP {
 		return
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), courtesyTimeout)

@@ -22,7 +22,7 @@ type Config struct {
 	Sandbox     *Sandbox
 
 	// Wire, if set, sees each raw message; direction is "send" or "receive".
-	// It is called from many goroutines.
+	// It is called from many goroutines, and gets {"stderr": tail} when a program dies.
 	Wire func(direction string, message []byte)
 }
 
