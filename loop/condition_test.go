@@ -67,7 +67,7 @@ func TestConditionsThatCannotBeDecided(t *testing.T) {
 
 func TestConditionsAreTypeChecked(t *testing.T) {
 	for source, want := range map[string]string{
-		"tool_calls": "bool", "tool_cals > 1": "tool_cals", `answer > 1`: "mismatched", "any(calls, .nmae == 1)": "nmae",
+		"tool_calls": "bool", "tool_cals > 1": "tool_cals", `answer > 1`: "mismatched", "any(calls, .title == 1)": "title",
 		"$env.cost_usd > 1": "not available", "now().Year() > 1": "now", "1 +": "unexpected",
 	} {
 		_, err := loop.CompileCondition(source)

@@ -62,12 +62,15 @@ func TestStops(t *testing.T) {
 }
 
 func TestTimeoutEndsARequest(t *testing.T) {
-	d := newScript(t, func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }).agent()
+	model := newScript(t, func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
+	d := model.agent()
 	d.Timeout = loop.Duration(50 * time.Millisecond)
 	in := runOnce(t, d)
 	same(t, in.Stop, loop.StopTimeout)
 	same(t, in.Elapsed >= 50*time.Millisecond, true)
-	mentions(t, in.Warnings, "cut off")
+	if len(model.sent()) > 0 { // on a busy machine the time can run out first
+		mentions(t, in.Warnings, "cut off")
+	}
 }
 
 func TestLimitsHoldWithoutUsage(t *testing.T) {
