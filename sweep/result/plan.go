@@ -15,6 +15,8 @@ type PlanSource struct {
 	Vars       map[string]string `json:"vars,omitempty"`
 	Fresh      bool              `json:"fresh,omitempty"`
 	Against    string            `json:"against,omitempty"`
+	Store      string            `json:"store,omitempty"`
+	Budget     *float64          `json:"budget_usd,omitempty"`
 }
 
 // A PlannedExperiment is one experiment's part of a plan.

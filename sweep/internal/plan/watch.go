@@ -1,10 +1,7 @@
 package plan
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path"
@@ -15,6 +12,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/sweep/sweep/loop"
+	"github.com/sweep/sweep/sweep/internal/spec"
 )
 
 // A watcher hashes the files that definitions depend on, each set once.
@@ -68,7 +66,7 @@ func (w *watcher) script(dir string, args []string) string {
 		hash, known := w.hashes[file]
 		if !known {
 			if info, err := os.Stat(file); err == nil && info.Mode().IsRegular() {
-				hash, _ = hashFile(file) // one that cannot be read fails when it is run
+				hash, _ = spec.HashFile(file) // one that cannot be read fails when it is run
 			}
 			w.hashes[file] = hash
 		}
@@ -95,7 +93,7 @@ func (w *watcher) glob(dir, pattern string) (string, error) {
 	err := doublestar.GlobWalk(os.DirFS(base), rest, func(name string, _ fs.DirEntry) (err error) {
 		file := filepath.Join(base, name)
 		if info, statErr := os.Stat(file); statErr == nil && info.Mode().IsRegular() && !w.isByproduct(file, name) {
-			files[name], err = hashFile(file)
+			files[name], err = spec.HashFile(file)
 		}
 		return err
 	}, doublestar.WithFilesOnly(), doublestar.WithNoFollow())
@@ -117,15 +115,3 @@ func (w *watcher) isByproduct(file, name string) bool {
 		})
 }
 
-func hashFile(name string) (string, error) {
-	file, err := os.Open(name)
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-	hash := sha256.New()
-	if _, err := io.Copy(hash, file); err != nil {
-		return "", err
-	}
-	return hex.EncodeToString(hash.Sum(nil)), nil
-}

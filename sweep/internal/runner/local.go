@@ -13,6 +13,7 @@ import (
 	"github.com/sweep/sweep/sweep/internal/runs"
 	"github.com/sweep/sweep/sweep/internal/spec"
 	"github.com/sweep/sweep/sweep/internal/trialfile"
+	"github.com/sweep/sweep/sweep/result"
 )
 
 // A Prepared is an agent, or the reason why its servers could not be started.
@@ -30,6 +31,30 @@ type Local struct {
 	Environ  []string
 
 	judges sync.Map // model's name → func() (*loop.Agent, error)
+}
+
+// Ready makes sure of the keys that a plan's work needs.
+func (l *Local) Ready(ctx context.Context, planned result.PlannedExperiment) error {
+	for v, variant := range planned.Variants {
+		if prepared := l.Agents[v][0]; variant.Trials.ToRun > 0 && prepared.Err == nil {
+			if err := prepared.Agent.Ready(); err != nil {
+				return err
+			}
+		}
+	}
+	if planned.Trials.ToRun+planned.Trials.ToGrade == 0 {
+		return nil
+	}
+	for i := range l.Manifest.Judges {
+		judge, err := l.judge(ctx, &l.Manifest.Judges[i])
+		if err == nil {
+			err = judge.Ready()
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Run implements [Runner].
@@ -125,6 +150,7 @@ func (l *Local) record(job Job) []byte {
 	var line bytes.Buffer
 	// The format is a known one, and a buffer takes every write.
 	writer, _ := trialfile.NewWriter(&line, "jsonl", l.Manifest.AxisNames())
+	writer.Simulated = variant.Definition.Model.Provider == "simulated"
 	_ = writer.Write(record)
 	_ = writer.Flush()
 	return line.Bytes()
@@ -135,7 +161,7 @@ func (l *Local) askJudges(ctx context.Context, job Job, supervisor Supervisor) e
 		if c.Kind != check.Judge {
 			continue
 		}
-		judge, err := l.Judge(ctx, c.Judge.Model)
+		judge, err := l.judge(ctx, c.Judge.Model)
 		if err != nil {
 			return err
 		}
@@ -154,8 +180,8 @@ func (l *Local) askJudges(ctx context.Context, job Job, supervisor Supervisor) e
 	return nil
 }
 
-// Judge returns the agent that judges with a model.
-func (l *Local) Judge(ctx context.Context, model *loop.Model) (*loop.Agent, error) {
+// judge returns the agent that judges with a model.
+func (l *Local) judge(ctx context.Context, model *loop.Model) (*loop.Agent, error) {
 	prepare, ok := l.judges.Load(model.Name)
 	if !ok {
 		prepare, _ = l.judges.LoadOrStore(model.Name, sync.OnceValues(func() (*loop.Agent, error) {

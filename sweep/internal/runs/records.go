@@ -52,6 +52,26 @@ func (r *Run) longAnswersFrom(first Cell) []uint64 {
 	return sequences
 }
 
+// AllRecords yields each trial that has an outcome, with its transcript.
+func (r *Run) AllRecords(yield func(*result.Record) error) error {
+	for c := range r.cells {
+		if r.decided(Cell(c)) {
+			if err := r.yieldRecord(Cell(c), yield); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (r *Run) yieldRecord(c Cell, yield func(*result.Record) error) error {
+	record, err := r.Record(c)
+	if err != nil {
+		return err
+	}
+	return yield(record)
+}
+
 // Records yields the given trials with their transcripts, passing over those that were imported.
 func (r *Run) Records(trials []*result.Trial, yield func(*result.Record) error) error {
 	variants, questions := map[string]int{}, make(map[string]int, len(r.Questions))
@@ -66,11 +86,7 @@ func (r *Run) Records(trials []*result.Trial, yield func(*result.Record) error) 
 		if !stored {
 			continue
 		}
-		record, err := r.Record(r.Cell(v, questions[trial.Question], trial.Repetition-1))
-		if err == nil {
-			err = yield(record)
-		}
-		if err != nil {
+		if err := r.yieldRecord(r.Cell(v, questions[trial.Question], trial.Repetition-1), yield); err != nil {
 			return err
 		}
 	}

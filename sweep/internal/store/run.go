@@ -6,6 +6,8 @@ import (
 	"time"
 
 	bolt "go.etcd.io/bbolt"
+
+	"github.com/sweep/sweep/sweep/result"
 )
 
 // A Run is the small, changing part of one apply of one experiment. Each commit brings it up to date.
@@ -126,4 +128,12 @@ func (s *Store) unpacked(bucket, key []byte) ([]byte, error) {
 func (s *Store) PutDocument(run uint64, kind Document, data []byte) error {
 	packed := pack(nil, data)
 	return s.update(func(tx *bolt.Tx) error { return tx.Bucket(documentsBucket).Put(documentKey(run, kind), packed) })
+}
+
+// SpentUSD is the known cost of the agent, its tools and the judge.
+func (s Status) SpentUSD() result.Number {
+	if s.AgentUnpriced || s.JudgeUnpriced {
+		return result.Number{}
+	}
+	return result.Known(s.AgentUSD + s.JudgeUSD)
 }

@@ -1,0 +1,114 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sweep/sweep/sweep"
+	"github.com/sweep/sweep/sweep/internal/output"
+	"github.com/sweep/sweep/sweep/internal/reader"
+	"github.com/sweep/sweep/sweep/internal/render"
+	"github.com/sweep/sweep/sweep/result"
+)
+
+type applyFlags struct {
+	planFlags
+	format string
+}
+
+func (c *console) applyCommand() *cobra.Command {
+	f := applyFlags{format: "table"}
+	command := &cobra.Command{
+		Use: "apply [PATH or PLAN]", Short: "Run the trials that are missing, and report", Args: cobra.MaximumNArgs(1),
+		RunE: func(command *cobra.Command, args []string) error {
+			if f.json {
+				f.format = "json"
+			}
+			return c.apply(command.Context(), pathIn(args, 0), &f)
+		},
+	}
+	f.register(command)
+	choiceFlag(command, &f.format, "format", "of the report", "table", "json", "markdown", "junit")
+	return command
+}
+
+func (c *console) apply(ctx context.Context, path string, f *applyFlags) error {
+	saved, err := readPlan(path)
+	if saved != nil {
+		path, err = f.adopt(path, saved.Source)
+	}
+	if err != nil {
+		return err
+	}
+	project, err := sweep.Load(path, c.options(&f.common))
+	if err != nil {
+		return err
+	}
+	wire, closeWire, err := c.openWire(f.wire)
+	if err != nil {
+		return err
+	}
+	defer closeWire()
+	f.options.Wire = wire
+	interrupt := c.interruption(ctx)
+	defer interrupt.release()
+
+	progress := c.meter()
+	report, applyErr := project.Apply(interrupt.ctx, sweep.ApplyOptions{
+		PlanOptions: f.options, OutDir: f.outDir, Stop: interrupt.stop, Progress: progress.show,
+		Confirm: func(planned result.Plan) error {
+			if err := c.approve(interrupt.ctx, planned, saved, f); err != nil {
+				return err
+			}
+			interrupt.working.Store(true)
+			progress.start()
+			return nil
+		},
+	})
+	if len(report.Experiments) == 0 {
+		return applyErr
+	}
+	if err := c.print(func(w io.Writer) error { return c.writeReport(w, report, f.format) }); err != nil {
+		return errors.Join(applyErr, err)
+	}
+	outDir := cmp.Or(f.outDir, filepath.Join(reader.Dir(path), "results"))
+	for _, experiment := range report.Experiments {
+		c.tell("\nThe chart, the page and the trials are in %s", filepath.Join(outDir, output.SafeName(experiment.Name)))
+	}
+	return cmp.Or(applyErr, verdictOf(report))
+}
+
+// approve shows the plan, and asks if there is anything to pay for.
+func (c *console) approve(ctx context.Context, planned result.Plan, saved *result.Plan, f *applyFlags) error {
+	if saved != nil {
+		if err := checkStillHolds(saved, planned); err != nil {
+			return err
+		}
+	}
+	show := func(w io.Writer, look render.Options) error {
+		if err := render.Plan(w, planned, look); err != nil {
+			return err
+		}
+		_, err := fmt.Fprintln(w)
+		return err
+	}
+	if f.format != "table" { // stdout is for the report alone
+		_ = show(c.stderr, c.look(c.stderr))
+	} else if err := c.print(func(w io.Writer) error { return show(w, c.look(c.stdout)) }); err != nil {
+		return err
+	}
+	if err := c.planProblems(planned); err != nil {
+		c.tell("Warning: trials that need a server which will not start will be errors.\n%s", err)
+	}
+	work := 0
+	for _, experiment := range planned.Experiments {
+		work += experiment.Trials.ToRun + experiment.Trials.ToGrade
+	}
+	return c.confirm(ctx, f.yes || work == 0, "Go ahead?")
+}

@@ -1,0 +1,73 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sweep/sweep/experiments"
+	"github.com/sweep/sweep/sweep/internal/output"
+	"github.com/sweep/sweep/sweep/internal/render"
+)
+
+const ignored = ".sweep/\nresults/\n.env\n"
+
+func (c *console) initCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "init [DIR]", Short: "Write a working experiment", Args: cobra.MaximumNArgs(1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			files, err := filesOf(experiments.Quickstart())
+			if err != nil {
+				return err
+			}
+			return c.writeStarter(pathIn(args, 0), files)
+		},
+	}
+}
+
+func filesOf(folder fs.FS) (map[string][]byte, error) {
+	files := map[string][]byte{}
+	err := fs.WalkDir(folder, ".", func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			files[name], err = fs.ReadFile(folder, name)
+		}
+		return err
+	})
+	return files, err
+}
+
+// writeStarter writes all of some files, by slash-separated name, or none if one is there already.
+func (c *console) writeStarter(dir string, files map[string][]byte) error {
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		if _, err := os.Lstat(filepath.Join(dir, name)); err == nil {
+			return fmt.Errorf("%s exists already, so nothing was written\nName a new folder: sweep init DIR", filepath.Join(dir, name))
+		}
+	}
+	if _, err := os.Lstat(filepath.Join(dir, ".gitignore")); errors.Is(err, fs.ErrNotExist) {
+		files[".gitignore"] = []byte(ignored)
+	} else {
+		defer c.tell("Add .sweep/, results/ and .env to your .gitignore.")
+	}
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		path := filepath.Join(dir, name)
+		if err := output.CheckWritable(filepath.Dir(path)); err != nil {
+			return err
+		}
+		if err := output.WriteFile(path, func(w io.Writer) error { _, err := w.Write(files[name]); return err }); err != nil {
+			return err
+		}
+		fmt.Fprintln(c.stdout, "Wrote", render.Safe(path))
+	}
+	if dir == "." {
+		dir = ""
+	}
+	c.tell("\nSee the bill:  sweep plan %s\nRun it:        sweep apply %s", dir, dir)
+	return nil
+}

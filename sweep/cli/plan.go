@@ -1,0 +1,177 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sweep/sweep/sweep"
+	"github.com/sweep/sweep/sweep/internal/output"
+	"github.com/sweep/sweep/sweep/internal/render"
+	"github.com/sweep/sweep/sweep/result"
+)
+
+// maxConcurrency is far above what any provider allows one account.
+const maxConcurrency = 20_000
+
+// planFlags are those that plan and apply share.
+type planFlags struct {
+	common
+	options sweep.PlanOptions
+	yes     bool
+	wire    string
+}
+
+func (f *planFlags) register(command *cobra.Command) {
+	f.common.register(command)
+	flags := command.Flags()
+	flags.BoolVarP(&f.yes, "yes", "y", false, "spend without asking")
+	flags.BoolVar(&f.options.Fresh, "fresh", false, "open a new generation, for which no stored trial counts")
+	flags.StringVar(&f.options.Against, "against", "", "compare with the agent at a git `REF`, or with a file of exported trials")
+	dollarsFlag(command, &f.options.Budget, "budget", "the most that this command may spend")
+	countFlag(command, &f.options.Concurrency, "concurrency", 1, maxConcurrency, "trials in flight at once (default 8)")
+	wireFlag(command, &f.wire)
+}
+
+// wireFlag takes its file after "=", so that a bare --debug-wire can mean stderr.
+func wireFlag(command *cobra.Command, file *string) {
+	command.Flags().StringVar(file, "debug-wire", "", "log raw model and MCP traffic, without secrets, to stderr or to a `FILE`")
+	command.Flags().Lookup("debug-wire").NoOptDefVal = "-"
+}
+
+// openWire returns nil if no log was asked for.
+func (c *console) openWire(file string) (w io.Writer, closeWire func(), err error) {
+	switch file {
+	case "":
+		return nil, func() {}, nil
+	case "-":
+		return c.stderr, func() {}, nil
+	}
+	log, err := os.OpenFile(file, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	if err != nil {
+		return nil, nil, fmt.Errorf("--debug-wire: %w", err)
+	}
+	return log, func() { _ = log.Close() }, nil
+}
+
+func (c *console) planCommand() *cobra.Command {
+	var (
+		f     planFlags
+		out   string
+		pilot int
+	)
+	command := &cobra.Command{
+		Use: "plan [PATH]", Short: "Show what apply would run, why, and what it would cost", Args: cobra.MaximumNArgs(1),
+		RunE: func(command *cobra.Command, args []string) error {
+			return c.plan(command.Context(), pathIn(args, 0), &f, out, pilot)
+		},
+	}
+	f.register(command)
+	command.Flags().StringVar(&out, "out", "", "save the plan to a `FILE` for apply")
+	countFlag(command, &pilot, "pilot", 1, 1e9, "first run so many trials, which count toward the run, and forecast from them")
+	return command
+}
+
+func (c *console) plan(ctx context.Context, path string, f *planFlags, out string, pilot int) error {
+	project, err := sweep.Load(path, c.options(&f.common))
+	if err != nil {
+		return err
+	}
+	wire, closeWire, err := c.openWire(f.wire)
+	if err != nil {
+		return err
+	}
+	defer closeWire()
+	f.options.Wire = wire
+	interrupt := c.interruption(ctx)
+	defer interrupt.release()
+
+	var pilotVerdict error
+	if pilot > 0 {
+		report, err := c.runPilot(interrupt, project, f, pilot)
+		if err != nil {
+			return err
+		}
+		pilotVerdict = c.judgePilot(report, pilot)
+		f.options.Fresh = false // the pilot has opened the generation
+	}
+	planned, err := project.Plan(interrupt.ctx, f.options)
+	if err != nil {
+		return err
+	}
+	if f.json {
+		err = c.print(func(w io.Writer) error { return output.JSON(w, planned) })
+	} else {
+		err = c.print(func(w io.Writer) error { return render.Plan(w, planned, c.look(c.stdout)) })
+	}
+	if err := errors.Join(err, c.planProblems(planned)); err != nil {
+		return err
+	}
+	if out != "" {
+		if err := savePlan(out, planned, path, f); err != nil {
+			return err
+		}
+		c.tell("Saved. To run it: sweep apply %s", out)
+	}
+	return pilotVerdict
+}
+
+// planProblems shows a plan's warnings, and returns its errors.
+func (c *console) planProblems(planned result.Plan) error {
+	var errs []error
+	for _, experiment := range planned.Experiments {
+		c.warn(experiment.Warnings)
+		for _, problem := range experiment.Errors {
+			errs = append(errs, errors.New(problem))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func (c *console) runPilot(interrupt *interruption, project *sweep.Project, f *planFlags, trials int) (result.Report, error) {
+	progress := c.meter()
+	defer interrupt.working.Store(false)
+	return project.Apply(interrupt.ctx, sweep.ApplyOptions{
+		PlanOptions: f.options, Pilot: trials, Stop: interrupt.stop, Progress: progress.show,
+		Confirm: func(planned result.Plan) error {
+			var count int
+			var usd float64
+			for _, e := range planned.Experiments {
+				if n := min(trials, e.Trials.ToRun); n > 0 {
+					count += n
+					usd += (e.Forecast.CostUSD.Mean.Float() + e.Forecast.JudgeCostUSD.Mean.Float()) * float64(n) / float64(e.Trials.ToRun)
+				}
+			}
+			question := fmt.Sprintf("Run a pilot of %s trials (forecast: %s)?", render.Count(count), render.USD(result.Known(usd)))
+			if err := c.confirm(interrupt.ctx, f.yes || count == 0, question); err != nil {
+				return err
+			}
+			interrupt.working.Store(true)
+			progress.start()
+			return nil
+		},
+	})
+}
+
+// judgePilot says what kept a pilot from measuring, since the plan that follows would hide it.
+func (c *console) judgePilot(report result.Report, trials int) (verdict error) {
+	for _, experiment := range report.Experiments {
+		missing := 0
+		for _, variant := range experiment.Variants {
+			missing += variant.Missing
+			if len(variant.ErrorCauses) > 0 {
+				c.warn([]string{fmt.Sprintf("%s has %d trials in error: %s", variant.Name, variant.Errors, variant.ErrorCauses[0].Name)})
+				verdict = exit(exitIncomplete)
+			}
+		}
+		if ran := experiment.Spend.ThisRun.Trials; ran < trials && missing > 0 && ran < missing {
+			c.warn([]string{fmt.Sprintf("The budget ended the pilot after %d trials.", ran)})
+			verdict = exit(exitIncomplete)
+		}
+	}
+	return verdict
+}
