@@ -21,9 +21,10 @@ func Compare(in Input, a, b string) (result.Contrast, error) {
 	if err != nil {
 		return result.Contrast{}, err
 	}
+	m.against.summary, m.variant.summary = t.summarize(m.against), t.summarize(m.variant)
 	c := result.Contrast{
 		Format: result.Format, Experiment: in.Name, Scope: t.scope, Simulated: in.Simulated,
-		Comparison: t.compare(m), A: *t.summarize(m.against), B: *t.summarize(m.variant),
+		Comparison: t.compare(m), A: *m.against.summary, B: *m.variant.summary,
 	}
 	if c.Questions == 0 {
 		return result.Contrast{}, fmt.Errorf("%q and %q have no graded question in common: run `sweep apply` first", a, b)

@@ -63,7 +63,7 @@ func (t *table) applyGate(g gate, shown []*series) ([]result.GateResult, error) 
 	if len(results) == 0 {
 		reason := "there is no variant to compare with the baseline"
 		if len(compared) > 0 {
-			reason = "its where picks no variant but the baseline, if that"
+			reason = "its where picks no variant other than the baseline"
 		}
 		results = append(results, result.GateResult{
 			Name: g.Name, Verdict: result.GateSkipped, Reason: reason, Conditions: []result.Condition{},

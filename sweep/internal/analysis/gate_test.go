@@ -142,4 +142,5 @@ func TestEachVariantIsGatedAgainstItsCounterpart(t *testing.T) {
 	equal(t, "second gate", e.Gates[1].Verdict, result.GateFail)
 	equal(t, "second counterpart", e.Gates[1].Against, "m=b@main")
 	equal(t, "trials of a counterpart from a file", e.Variant("m=a@main").Trials, 8)
+	near(t, "spend, without the file's", e.Spend.AgentUSD, 12, 1e-12)
 }

@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -18,7 +19,7 @@ func Outlook(in Input) result.Outlook {
 		o.Warnings = append(o.Warnings, fmt.Sprintf("What the experiment can detect is not known: %v.", err))
 		return o
 	}
-	d := design{t.scope, len(t.questions), t.repetitions(), len(matchesOf(t.series))}
+	d := design{t.scope, len(t.questions), cmp.Or(in.Repetitions, t.repetitions()), len(matchesOf(t.series))}
 	past := t.evidence()
 	s, measured := past.spread()
 	if o.Scope = t.scope; measured {

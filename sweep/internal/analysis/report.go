@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -24,17 +25,19 @@ func Report(in Input) (result.Experiment, error) {
 	if err != nil {
 		return result.Experiment{}, err
 	}
+	for _, s := range t.series {
+		s.summary = t.summarize(s)
+	}
 	e := result.Experiment{
 		Name: in.Name, Baseline: t.baseline.Name, Run: in.Run, Scope: t.scope, Simulated: in.Simulated,
-		Questions: len(t.questions), Repetitions: t.repetitions(), Axes: t.axes, Volume: max(in.Volume, 0),
+		Questions: len(t.questions), Repetitions: cmp.Or(in.Repetitions, t.repetitions()), Axes: t.axes, Volume: max(in.Volume, 0),
 		Spend: t.spend(),
 	}
 	contest, err := t.newContest(shown)
 	if err != nil {
 		return result.Experiment{}, err
 	}
-	involved := withCounterparts(shown)
-	e.Complete = t.checkComplete(involved)
+	e.Complete = t.checkComplete(withCounterparts(shown))
 	t.resample(t.markFront(shown), contest)
 	if contest != nil {
 		e.Goal, e.Winner = t.decide(contest)
@@ -104,12 +107,12 @@ func namesOf(variants []*series) []string {
 	return names
 }
 
-// spend sums what the trials cost, summarizing every variant on the way.
 func (t *table) spend() result.Spend {
 	var agent, judge float64
 	for _, s := range t.series {
-		v := t.summarize(s)
-		agent, judge = agent+v.AgentCostUSD.Float(), judge+v.JudgeCostUSD.Float()
+		if !t.imported(s) {
+			agent, judge = agent+s.summary.AgentCostUSD.Float(), judge+s.summary.JudgeCostUSD.Float()
+		}
 	}
 	return result.Spend{AgentUSD: result.Known(agent), JudgeUSD: result.Known(judge)}
 }
@@ -134,7 +137,7 @@ func (t *table) checkComplete(variants []*series) bool {
 			continue
 		}
 		planned, inError, missing = planned+s.planned(), inError+s.errors, missing+s.open()-s.errors
-		for _, cause := range t.summarize(s).ErrorCauses {
+		for _, cause := range s.summary.ErrorCauses {
 			key, name := causeOf(cause.Name)
 			causes.add(key, name)
 			causes[key].Trials += cause.Trials - 1

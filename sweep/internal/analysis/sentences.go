@@ -71,11 +71,11 @@ func describeCost(r result.Ratio) string {
 	case ratio == 0:
 		return " at no cost"
 	case r.Verdict == result.Better:
-		return fmt.Sprintf(" for %s (%s%s to %s%%)", costChange(ratio), roughly, saving(high), saving(low))
+		return fmt.Sprintf(" for %s (%s%s)", costChange(ratio), roughly, between(1-high, 1-low))
 	case r.Verdict == result.Worse && ratio >= manyTimes:
 		return fmt.Sprintf(" for %s (%s%.1f to %.1f)", costChange(ratio), roughly, low, high)
 	case r.Verdict == result.Worse:
-		return fmt.Sprintf(" for %s (%s%s to %s%%)", costChange(ratio), roughly, rough(low-1), rough(high-1))
+		return fmt.Sprintf(" for %s (%s%s)", costChange(ratio), roughly, between(low-1, high-1))
 	case !math.IsNaN(low):
 		return fmt.Sprintf(" with no clear change in cost (%s%s)", roughly, signedPercent(scaled(r.Ratio, 1, -1), rough))
 	case math.Abs(ratio-1) < tie:
@@ -86,25 +86,25 @@ func describeCost(r result.Ratio) string {
 	return fmt.Sprintf(" for %s in these trials", costChange(ratio))
 }
 
+// between writes two shares as a range, finely enough to tell them apart where tenths can.
+func between(low, high float64) string {
+	if rough(low) == rough(high) && high < 0.999 {
+		return tenths(low) + " to " + tenths(high) + "%"
+	}
+	return rough(low) + " to " + rough(high) + "%"
+}
+
 // manyTimes is the ratio from which a multiple reads better than a percentage.
 const manyTimes = 3
 
 func costChange(ratio float64) string {
 	switch {
 	case ratio < 1:
-		return saving(ratio) + "% less"
+		return rough(1-ratio) + "% less"
 	case ratio >= manyTimes:
 		return fmt.Sprintf("%.1f times the cost", ratio)
 	}
 	return rough(ratio-1) + "% more"
-}
-
-// saving never rounds a cost down to nothing.
-func saving(ratio float64) string {
-	if ratio < 0.01 {
-		return hundredths(min(1-ratio, 0.999), 1)
-	}
-	return rough(1 - ratio)
 }
 
 // describeExperiment writes the finding, then what the gates said.
@@ -120,8 +120,9 @@ func describeExperiment(e *result.Experiment) string {
 }
 
 func describeFinding(e *result.Experiment) string {
+	first := slices.IndexFunc(e.Variants, func(v result.Variant) bool { return v.Questions > 0 })
 	switch {
-	case !slices.ContainsFunc(e.Variants, func(v result.Variant) bool { return v.Questions > 0 }):
+	case first < 0:
 		return "No trial has passed or failed."
 	case e.Winner != "":
 		text := fmt.Sprintf("%s wins as %s: it %s", e.Winner, e.Goal.Description, describeVariant(e.Variant(string(e.Winner))))
@@ -133,8 +134,8 @@ func describeFinding(e *result.Experiment) string {
 		return fmt.Sprintf("There is no winner: %s.", e.Goal.Reason)
 	case len(e.Comparisons) == 1:
 		return e.Comparisons[0].Summary
-	case len(e.Variants) == 1:
-		return fmt.Sprintf("%s %s.", e.Variants[0].Name, describeVariant(&e.Variants[0]))
+	case len(e.Comparisons) == 0:
+		return fmt.Sprintf("%s %s.", e.Variants[first].Name, describeVariant(&e.Variants[first]))
 	}
 	verdicts, against := map[result.Verdict]int{}, e.Baseline
 	for _, c := range e.Comparisons {

@@ -200,10 +200,15 @@ func (t *table) repetitions() int {
 
 // fixedRepetitions is the number that the experiment asks of s, or 0 if only its trials can tell.
 func (t *table) fixedRepetitions(s *series) int {
-	if s.Reference && s.Definition == nil && t.in.Repetitions > 0 {
-		return 0 // it comes from a file, which may have more or fewer
+	if t.imported(s) {
+		return 0
 	}
 	return t.in.Repetitions
+}
+
+// imported reports whether s is a counterpart from a file, which this experiment neither sized nor paid for.
+func (t *table) imported(s *series) bool {
+	return s.Reference && s.Definition == nil && len(t.in.Questions) > 0
 }
 
 func (t *table) locate() ([]place, error) {

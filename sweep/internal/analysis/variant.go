@@ -14,16 +14,12 @@ const (
 
 // summarize returns what s shows on its own.
 func (t *table) summarize(s *series) *result.Variant {
-	if s.summary != nil {
-		return s.summary
-	}
 	v := &result.Variant{
 		Name: s.Name, Axes: t.labelsOf(s), Aliases: []string{},
 		Status: s.status(), Dropped: s.Dropped, Reference: s.Reference,
 		Questions: s.answered, Trials: s.graded() + s.errors,
 		Passed: s.passed, Failed: s.failed, Errors: s.errors, Missing: s.open() - s.errors,
 		Metrics: make(map[string]result.Estimate, len(measureNames)+1),
-		Rough:   s.answered < roughBelow,
 		PassRateByScope: result.Scoped{
 			Questions: s.view(passRate).estimate(result.ScopeQuestions),
 			Suite:     s.view(passRate).estimate(result.ScopeSuite),
@@ -35,12 +31,14 @@ func (t *table) summarize(s *series) *result.Variant {
 	for _, alias := range s.Aliases {
 		v.Aliases = append(v.Aliases, alias.Name)
 	}
+	units := s.answered
 	if t.scope == result.ScopeSuite {
-		v.Rough = s.graded() < roughBelow
+		units = s.graded()
 	}
 	v.Metrics[result.PassRate] = inScope(v.PassRateByScope, t.scope)
 	for m, name := range measureNames {
 		v.Metrics[name] = s.view(measure(m)).estimate(t.scope)
+		v.Rough = v.Rough || units < roughBelow && !measure(m).isRate() && v.Metrics[name].Mean.IsKnown()
 	}
 	v.PassHatK, v.PassAtK = s.passK()
 	if rate := v.Metrics[result.PassRate].Mean.Float(); rate > 0 {
@@ -52,7 +50,6 @@ func (t *table) summarize(s *series) *result.Variant {
 		v.VolumeCostUSD = &projected
 	}
 	t.addUsage(s, v)
-	s.summary = v
 	return v
 }
 

@@ -73,10 +73,13 @@ func hundredths(share float64, decimals int) string {
 	return strconv.FormatFloat(math.Round(share*100*scale)/scale+0, 'f', -1, 64)
 }
 
-// rough writes a measured share as whole hundredths, unless that would show something as nothing.
+// rough writes a measured share as whole hundredths, unless that would show something as nothing, or nearly all as all.
 func rough(share float64) string {
-	if size := math.Abs(share); size < 0.0095 {
+	switch size := math.Abs(share); {
+	case size < 0.0095:
 		return hundredths(share, 1)
+	case size >= 0.995 && size < 1-tie:
+		return hundredths(math.Copysign(min(size, 0.999), share), 1)
 	}
 	return hundredths(share, 0)
 }
