@@ -25,9 +25,9 @@ var (
 	authScheme  = lazyPattern(`^(?:(?i:bearer|basic|token) +)?`)
 	// Tokens that give themselves away, whatever they are called.
 	knownToken = lazyPattern(`(?:\bBearer +([\w.~+/=-]{8,})|\b((?:sk-|gh[pousr]_|github_pat_|glpat-|xox[abprs]-|AIza)[\w-]{16,}))`)
-	// An attribute or key and its quoted value, which may lack its closing quote.
-	sourceValue = lazyPattern(`([\w-]+)"?\s*[=:,]?\s*(["'\x60“])((?:\$\{[^}]*\}|[^"])*)`)
-	bareValue   = lazyPattern(`([\w-]+)"?\s*[=:]\s*([\w-]+)\s*(?:$|[,}#])`)
+	sourceName = lazyPattern(`[\w-]+`)
+	// What follows a name: a value in quotes of any kind, which may never close, or in none.
+	sourceValue = lazyPattern(`^"?\s*[=:,]\s*(?:["'\x60“]([^"'\x60”]*)|([\w-]+)\s*(?:$|[,}#]))`)
 	secretCall  = lazyPattern(`secret\(\s*"([^"$]*)`)
 )
 
@@ -100,28 +100,29 @@ func replaceLastGroup(pattern *regexp.Regexp, text string, replace func(groups [
 	return out.String() + text[done:]
 }
 
-// maskCredentials hides what looks like a credential in a line of source, which may never have been evaluated.
-func maskCredentials(line string) string {
-	sensitive := func(name string) bool {
-		return namesCredential(name) || nearest(name, []string{"api_key", "authorization", "password"}) != ""
+// credentialsIn finds what looks like a credential in a line of source, which
+// may never have been evaluated. In a sensitive variable, so does its default.
+func credentialsIn(line string, sensitiveVariable bool) []string {
+	var found []string
+	note := func(text string) string {
+		if isCredential(text) && !strings.Contains(text, "${") {
+			found = append(found, text)
+		}
+		return text
 	}
-	line = replaceLastGroup(sourceValue(), line, func(groups []string) string {
-		if sensitive(groups[1]) && groups[3] != "" && !strings.Contains(groups[3], "${secret(") {
-			return mask
+	for _, at := range sourceName().FindAllStringIndex(line, -1) {
+		name := line[at[0]:at[1]]
+		if namesCredential(name) || nearest(name, []string{"api_key", "authorization", "password"}) != "" || sensitiveVariable && name == "default" {
+			if match := sourceValue().FindStringSubmatch(line[at[1]:]); match != nil {
+				note(match[1] + match[2])
+			}
 		}
-		return groups[3]
-	})
-	line = replaceLastGroup(bareValue(), line, func(groups []string) string {
-		if sensitive(groups[1]) {
-			return mask
+	}
+	for _, match := range secretCall().FindAllStringSubmatch(line, -1) {
+		if !isVariableName(match[1]) {
+			note(match[1])
 		}
-		return groups[2]
-	})
-	line = replaceLastGroup(secretCall(), line, func(groups []string) string {
-		if isVariableName(groups[1]) {
-			return groups[1]
-		}
-		return mask
-	})
-	return replaceCredentials("", line, func(string) string { return mask })
+	}
+	replaceCredentials("", line, note)
+	return found
 }

@@ -124,17 +124,26 @@ func (r *report) error(s *secrets) *Error {
 	slices.SortStableFunc(r.diagnostics, func(a, b diagnostic) int {
 		return cmp.Or(cmp.Compare(a.at.Filename, b.at.Filename), cmp.Compare(a.at.Start.Byte, b.at.Start.Byte))
 	})
-	e, lines, redact := &Error{}, map[string][]string{}, s.redactor()
+	e, lines := &Error{}, map[string][]string{}
 	for name, source := range r.sources {
 		lines[name] = strings.Split(source, "\n")
 	}
 	for _, d := range r.diagnostics {
-		m := Mistake{Summary: d.summary, Detail: shorten(redact(d.detail), maxDetailShown), File: d.at.Filename}
+		m := Mistake{Summary: d.summary, Detail: d.detail, File: d.at.Filename}
 		if source := lines[m.File]; len(source) > 0 {
 			m.Line, m.Block = min(max(d.at.Start.Line, 1), len(source)), r.blockAt(d.at)
-			m.Source = shorten(maskCredentials(redact(source[m.Line-1])), maxSourceShown)
+			m.Source = source[m.Line-1]
+		}
+		secretive := strings.HasPrefix(m.Block, "variable ") && namesCredential(m.Block)
+		for _, credential := range credentialsIn(m.Source[:min(len(m.Source), maxDetailShown)], secretive) {
+			s.hide(credential)
 		}
 		e.Mistakes = append(e.Mistakes, m)
+	}
+	redact := s.redactor()
+	for i, m := range e.Mistakes {
+		e.Mistakes[i].Detail = shorten(redact(m.Detail), maxDetailShown)
+		e.Mistakes[i].Source = shorten(redact(m.Source[:min(len(m.Source), 16*maxDetailShown)]), maxSourceShown)
 	}
 	return e
 }

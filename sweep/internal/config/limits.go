@@ -3,6 +3,7 @@ package config
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
@@ -45,7 +46,11 @@ func checkNesting(tokens hclsyntax.Tokens) *hcl.Diagnostic {
 			operators = operators[:max(top, 1)]
 		case hclsyntax.TokenComma, hclsyntax.TokenEqual:
 			operators[top] = 0
-		case hclsyntax.TokenIdent, hclsyntax.TokenNumberLit, hclsyntax.TokenNewline, hclsyntax.TokenComment,
+		case hclsyntax.TokenNumberLit:
+			if _, exponent, _ := strings.Cut(strings.ToLower(string(token.Bytes)), "e"); len(exponent) > len("-308") {
+				return tooCostly(token.Range, errNumber)
+			}
+		case hclsyntax.TokenIdent, hclsyntax.TokenNewline, hclsyntax.TokenComment,
 			hclsyntax.TokenQuotedLit, hclsyntax.TokenStringLit, hclsyntax.TokenColon,
 			hclsyntax.TokenInvalid, hclsyntax.TokenBadUTF8, hclsyntax.TokenQuotedNewline:
 		default:
@@ -78,8 +83,8 @@ func addWeight(v cty.Value, depth int, size *int) error {
 		*size += len(v.AsString())
 	case v.Type() == cty.Number:
 		// Spelling out a number such as 1e999999999 would take hours.
-		if exponent := v.AsBigFloat().MantExp(nil); exponent > 1024 || exponent < -1074 {
-			return errors.New("the number is beyond the limit of 1e308, or too close to zero")
+		if exponent := v.AsBigFloat().MantExp(nil); exponent > 1024 || exponent < -1074 || v.AsBigFloat().IsInf() {
+			return errNumber
 		}
 	case v.CanIterateElements():
 		for _, element := range v.Elements() {
@@ -93,6 +98,8 @@ func addWeight(v cty.Value, depth int, size *int) error {
 	}
 	return nil
 }
+
+var errNumber = errors.New("the number is beyond the limit of 1e308, or too close to zero")
 
 var errTooLarge = fmt.Errorf("the value is larger than the limit of %d MiB or a million elements", maxValueBytes>>20)
 

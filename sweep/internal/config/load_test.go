@@ -22,7 +22,8 @@ type files map[string]string
 const common = `
 model "small" {
   provider = "anthropic"
-  id       = "small-1"
+  id = "small-1"
+  api_version = "2023-06-01"
   price    = { input = 1, output = 5 }
 }
 model "local" {

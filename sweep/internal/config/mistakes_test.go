@@ -56,7 +56,7 @@ func TestEachMistakeIsReportedOnce(t *testing.T) {
 	}{
 		{with("agent \"a\" {\nsystem = \"open\n}\nagent \"b\" {}\n"), "line 2"},
 		{with("modle \"m\" { provider = \"simulated\" }\nagent \"a\" { model = model.m }"), `Did you mean "model"?`},
-		{with(`agent "support" {}`), "already declared at common.hcl line 15"},
+		{with(`agent "support" {}`), "already declared at common.hcl line 16"},
 		{with(`agent "../x" {}`), "Invalid name"},
 		{with(`agent "a" {}`), "model is required"},
 		{with(`agent "a" { modle = model.small }`), `Did you mean "model"?`},
@@ -109,7 +109,7 @@ func TestEachMistakeIsReportedOnce(t *testing.T) {
 		{in(`goal { withn = 0.1 }`), `Did you mean "within"?`},
 		{with("agent \"b\" {\nmodel = model.small\noutput_schema = { type = \"object\" }\n}\n" +
 			"experiment \"e\" {\nagent = [agent.support, agent.b]\nsuite = suite.faq\n}"), "different contracts"},
-		{agent(`input_schema = { type = "object" }`), `"refund" (common.hcl line 17)`},
+		{agent(`input_schema = { type = "object" }`), `"refund" (common.hcl line 18)`},
 		{question(""), "Question without a check"},
 		{question(`chek "exact" { value = "a" }`), `Did you mean "check"?`},
 		{question(`check "contians" { value = "a" }`), `Did you mean "contains"?`},

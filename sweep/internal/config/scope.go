@@ -165,8 +165,8 @@ func (l *loader) checkTraversal(traversal hcl.Traversal) bool {
 	switch {
 	case !slices.Contains(roots, root):
 		l.report.add(at, "Unknown name", l.hintForRoot(root, roots))
-	case (root == "var" || root == "local") && l.scope.locals == nil:
-		l.report.add(at, "Not allowed in a variable", "A default cannot use variables or locals. Work the value out in a local.")
+	case root == "local" && l.scope.locals == nil, root == "var" && l.scope.root.Variables[root].IsNull():
+		l.report.add(at, "Not allowed in a variable", "A variable block cannot use locals, nor can its default use variables. Work the value out in a local.")
 	case named && !l.isDeclared(root, name):
 		l.report.add(at, "Unknown "+kindOf(root), fmt.Sprintf("There is no %s.%s. %s", root, name, suggest(name, l.namesUnder(root))))
 	default:

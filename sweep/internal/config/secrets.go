@@ -94,11 +94,12 @@ type secrets struct {
 	environ, dotEnv map[string]string
 	literals        map[string]string // by the names that stand for them
 	hidden          map[string]bool   // the values that diagnostics must not show
+	used            map[string]bool   // the names that connections refer to
 	redact          func(string) string
 }
 
 func newSecrets(environ []string) *secrets {
-	s := &secrets{environ: map[string]string{}, literals: map[string]string{dollar: "$"}, hidden: map[string]bool{}}
+	s := &secrets{environ: map[string]string{}, literals: map[string]string{dollar: "$"}, hidden: map[string]bool{}, used: map[string]bool{}}
 	for _, pair := range environ {
 		name, text, _ := strings.Cut(pair, "=")
 		s.environ[environKey(name)] = text
@@ -172,6 +173,9 @@ func (v value) connection(key string) string {
 		top = top.parent
 	}
 	name := strings.TrimSuffix(top.syntax.Type+"."+top.label()+"."+v.name+"."+strings.TrimLeft(key, "-"), ".")
+	for _, secret := range secretsIn(cty.StringVal(text)) {
+		s.used[secret] = true
+	}
 	text = replaceCredentials(key, text, func(credential string) string { return s.standIn(name, credential) })
 	return references(text)
 }
@@ -213,6 +217,9 @@ func (v value) credentials() map[string]string {
 			v.b.l.secrets.hide(text)
 			e.invalid(`A credential is one secret and nothing else, as in %s = secret("ALICE_TOKEN").`, e.key)
 			return ""
+		}
+		if !v.b.l.secrets.used[e.key] {
+			v.b.l.warn("%s: no server or agent uses secret(%q), so this credential replaces nothing; check its name", place(e.at()), e.key)
 		}
 		return name
 	})

@@ -64,6 +64,7 @@ question "q" {
   }
   check "command" { command = ["grade", 1] }
 }`, "").load(t, Options{})
+	same(t, project.Warnings, []string{`main.hcl line 10: no server or agent uses secret("TOKEN"), so this credential replaces nothing; check its name`})
 	same(t, project.Experiments[0].Questions, []spec.Question{{
 		ID: "q", Place: "main.hcl line 5", Tags: []string{"a"},
 		Goal: loop.Goal{Turns: []string{"One", "Two"}, Approve: true, Inputs: map[string]json.RawMessage{"n": []byte("2")}, Credentials: map[string]string{"TOKEN": "ALICE"}},

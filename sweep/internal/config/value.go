@@ -94,7 +94,7 @@ func (v value) describe() string {
 	case v.isText() && holdsSecret(v.raw()):
 		return "a secret"
 	case v.isText():
-		return fmt.Sprintf("the text %q", shorten(v.b.l.secrets.redactor()(v.raw()), maxLabelRunes))
+		return fmt.Sprintf("the text %q", shorten(v.masked(), maxLabelRunes))
 	case v.is(cty.Number):
 		return "the number " + decimal(v.cty)
 	case v.is(cty.Bool):
@@ -103,6 +103,12 @@ func (v value) describe() string {
 		return "a list"
 	}
 	return "a map"
+}
+
+// masked hides credentials before the text is cut short, after which they could not be recognised.
+func (v value) masked() string {
+	text := shorten(v.b.l.secrets.redactor()(v.raw()), maxDetailShown)
+	return replaceCredentials(v.name, text, func(string) string { return mask })
 }
 
 func (v value) isNull() bool { return !v.isCell && v.cty.IsNull() }
