@@ -76,7 +76,7 @@ func (l *limiter) admit(w *waiter, size int) (int, error) {
 // take charges for a request if it may go now, and otherwise says how long to wait.
 func (l *limiter) take(size int) (tokens int, wait time.Duration) {
 	now := time.Now()
-	l.pace.review(now)
+	l.pace.review(now, l.last)
 	due := later(l.last.Add(max(l.perRequest, l.pace.interval())), l.tokensPaid)
 	if due.After(now) {
 		return 0, due.Sub(now)

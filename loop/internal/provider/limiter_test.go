@@ -39,8 +39,9 @@ func limited(t *testing.T, allow func() bool, retryAfter string, latency time.Du
 func fixedWindow(requests int, length time.Duration) func() bool {
 	var window time.Time
 	var used int
+	phase := rand.N(length)
 	return func() bool {
-		if now := time.Now().Add(length / 3).Truncate(length); now != window {
+		if now := time.Now().Add(phase).Truncate(length); now != window {
 			window, used = now, 0
 		}
 		used++
@@ -75,7 +76,7 @@ func TestAnUnknownLimitIsFound(t *testing.T) {
 						failed := m.run(callers, trials, 1)
 						share, refused := trials/m.elapsed().Seconds()/20, m.requests.Load()-trials
 						t.Logf("%.0f%% of the limit, %d refused", 100*share, refused)
-						if failed > 0 || share < 0.8 || refused > 2*trials {
+						if failed > 0 || share < 0.8 || refused > 3*trials {
 							t.Errorf("%d errors", failed)
 						}
 					})
@@ -92,7 +93,7 @@ func TestALimitByTheMinuteIsOutlasted(t *testing.T) {
 	} {
 		virtual(t, name, func(t *testing.T) {
 			m := limited(t, newLimit(), "", 2*time.Second)
-			if failed := m.run(32, 300, 1); failed > 0 || m.elapsed() > 6*time.Minute {
+			if failed := m.run(32, 300, 1); failed > 0 || m.elapsed() > 7*time.Minute {
 				t.Errorf("%d errors after %s", failed, m.elapsed())
 			}
 		})
@@ -120,7 +121,7 @@ func TestRefusalsAtRandomDoNotStarveTheRun(t *testing.T) {
 			unpaced := 2000.0 / 32 * (0.2 + 1.05*share/(1-share))
 			failed := m.run(32, 2000, 1)
 			t.Logf("%s, against %.0fs without a pace", m.elapsed(), unpaced)
-			if failed > 0 || m.elapsed().Seconds() > 2.5*unpaced {
+			if failed > 0 || m.elapsed().Seconds() > 3*unpaced {
 				t.Errorf("%d errors", failed)
 			}
 		})

@@ -20,6 +20,7 @@ type pace struct {
 
 	previous float64 // requests a second accepted in the period before
 	peak     float64 // the most accepted since pacing began
+	settled  bool    // the limit has been met at this pace, so it is near
 	clean    int     // periods in a row without a refusal
 }
 
@@ -30,8 +31,8 @@ func (p *pace) interval() time.Duration {
 	return time.Duration(float64(time.Second) / p.rate)
 }
 
-// review sets the rate anew if the period has shown enough.
-func (p *pace) review(now time.Time) {
+// review sets the rate anew if the period has shown enough. Its latest request went at last.
+func (p *pace) review(now, last time.Time) {
 	if p.since.IsZero() {
 		p.since = now
 	}
@@ -39,24 +40,37 @@ func (p *pace) review(now time.Time) {
 	if elapsed < reviewPeriod || p.sent < cleanSample || p.refused > 0 && p.sent < reviewSample {
 		return
 	}
+	if p.rate == 0 && p.refused > 0 {
+		// Time in which every caller was backing off says nothing of the limit.
+		elapsed = max(last.Sub(p.since), reviewPeriod)
+	}
 	accepted := float64(max(p.sent-p.refused, 0)) / elapsed.Seconds()
+	// One period can hold two of the server's windows, or none.
+	smoothed := (accepted + p.previous) / 2
 	switch {
 	case p.refused == 0 || p.rate == 0 && p.refused < cleanSample:
 		p.clean++
-		p.rate *= 1 + 0.2*float64(p.clean)
+		if p.settled {
+			p.rate *= 1 + 0.2*float64(p.clean)
+		} else {
+			p.rate *= 2
+		}
 		if p.clean >= cleanReviews {
 			p.rate = 0
 		}
 	case p.rate == 0:
-		p.clean, p.peak = 0, max(accepted, p.previous)
+		p.clean, p.settled, p.peak = 0, false, max(accepted, p.previous)
 		p.rate = max(headroom*p.peak, minPace)
-	case accepted < 0.4*p.peak:
+		if 3*p.refused > 2*p.sent {
+			p.peak /= 2 // the limit is plainly real, and what got through may have been a burst
+		}
+	case smoothed < 0.4*p.peak:
 		// Either the limit fell, or the refusals are not about our rate and
 		// slowing down only loses work. A period without a pace tells which.
 		p.clean, p.rate = 0, 0
 	default:
-		p.clean, p.peak = 0, max(p.peak, accepted)
-		p.rate = max(headroom*max(accepted, (accepted+p.previous)/2), minPace)
+		p.clean, p.settled, p.peak = 0, true, max(p.peak, smoothed)
+		p.rate = max(headroom*max(accepted, smoothed), minPace)
 	}
 	p.since, p.sent, p.refused, p.previous = now, 0, 0, accepted
 }
