@@ -14,7 +14,7 @@ import (
 // variant that is too far below a dropped one must be marked too, even if it is
 // complete; and as the baseline cannot be, the one above it must then stay.
 func (r *Race) stays(s *standings, l *lane) bool {
-	b := s.briefs[l.index]
+	b := s.cases[l.index]
 	if !b.stands() || l.index == r.config.Baseline || l == r.baselineWitness(s) {
 		return true
 	}
@@ -22,60 +22,51 @@ func (r *Race) stays(s *standings, l *lane) bool {
 }
 
 func (r *Race) baselineWitness(s *standings) *lane {
-	if v := r.config.Baseline; v >= 0 && v < len(r.lanes) && r.couldPassForWinner(s, r.lanes[v]) {
-		return s.briefs[v].by
+	v := r.config.Baseline
+	if v >= 0 && v < len(r.lanes) && s.cases[v].stands() && r.couldPassForWinner(s, r.lanes[v]) {
+		return s.cases[v].by
 	}
 	return nil
 }
 
-// couldPassForWinner reports whether a complete variant is ruled out only by one
-// that is not complete.
+// couldPassForWinner reports whether a complete variant would beat the winner but
+// for a variant that is not complete.
 func (r *Race) couldPassForWinner(s *standings, l *lane) bool {
-	b := s.briefs[l.index]
-	if b == nil || b.ground != belowBest || b.by.complete() || !l.complete() {
+	b, w := s.cases[l.index], s.winner
+	if b == nil || b.ground != belowBest || b.by.complete() || !l.complete() || !l.priced() {
 		return false
 	}
-	return !s.outclassed(l, r.grid.marginBound(*r.config.Goal.Within))
-}
-
-// outclassed reports whether the winner, once complete, beats a complete variant by itself.
-func (s *standings) outclassed(l *lane, margin float64) bool {
-	w := s.winner
 	if w == nil {
-		return false
+		return true
 	}
-	if !w.complete() {
-		return true // for now: the winner finishes before anything else is decided
-	}
-	lead := float64(w.passes-l.passes-l.errors) / float64(l.grid.cells())
-	return lead > margin || l.priced() && cheaper(w, l).z > 0
+	lead := float64(w.passes-l.passes-l.errors) / float64(r.grid.cells())
+	return lead < r.grid.marginBound(*r.config.Goal.Within) && cheaper(w, l).z <= 0
 }
 
-// markDrops marks the variants that are out. While a claim is in doubt, only
+// markDrops marks the variants that are out. Until every claim is settled, only
 // those are marked whose case does not depend on who wins, and on which no other case rests.
-func (r *Race) markDrops(s *standings) {
-	settled := s.winner == nil || s.winner.complete()
+func (r *Race) markDrops(s *standings, settled bool) {
 	cited := make([]bool, len(r.lanes))
-	for _, l := range r.lanes {
-		settled = settled && (l.complete() || !r.stays(s, l))
-		if b := s.briefs[l.index]; b != nil && b.by != nil {
+	for _, b := range s.cases {
+		if b != nil && b.by != nil {
 			cited[b.by.index] = true
-			settled = settled && (b.stands() || b.by.complete() || l.index == r.config.Baseline && b.ground != belowBest)
 		}
 	}
 	for _, l := range r.lanes {
 		r.drops[l.index] = nil
-		b := s.briefs[l.index]
+		b := s.cases[l.index]
 		if !r.stays(s, l) && (settled || b.ground != dearer && !cited[l.index]) {
 			r.drops[l.index] = &result.Drop{After: l.depth, Reason: r.reason(l, b)}
 		}
 	}
 }
 
-func (r *Race) reason(l *lane, b *brief) string {
+func (r *Race) reason(l *lane, b *argument) string {
 	goal := r.config.Goal
 	passed := fmt.Sprintf("it passed %d of %d", l.passes, l.depth-l.errors)
 	switch b.ground {
+	case excluded:
+		return fmt.Sprintf("`%s` is not true of it", goal.Where)
 	case belowFloor:
 		return fmt.Sprintf("%s, too few to reach %s%%", passed, points(*goal.AtLeast))
 	case belowBest:

@@ -132,3 +132,11 @@ func (t *table) config(goal result.Goal, seed uint64) Config {
 }
 
 func everyone(int) bool { return true }
+
+// fixed is a world with just these entrants.
+func fixed(grid shape, entrants ...entrant) world {
+	return world{
+		grid: grid, difficulty: 1, quirk: 0.7, luck: 0.7, costSpread: 0.8,
+		entrants: func(*rand.Rand) []entrant { return entrants },
+	}
+}

@@ -5,10 +5,11 @@ import "math"
 // A lane is one variant's results. Cells are numbered repetition by repetition
 // in the race's order of questions, and a lane has always run the first depth of them.
 type lane struct {
-	grid     shape
-	index    int
-	name     string
-	eligible bool
+	grid  shape
+	index int
+	name  string
+	// Whether it is certain to meet the goal's where, or certain not to.
+	eligible, excluded bool
 
 	outcomes []Outcome // those from depth on are the current round's
 	depth    int

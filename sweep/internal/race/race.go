@@ -21,14 +21,15 @@ type Config struct {
 
 	Baseline int // never dropped; -1 for none
 	Goal     result.Goal
-	// Pareto keeps the whole front. So does a goal with neither Within nor AtLeast.
-	Pareto bool
-	Seed   uint64
-	Names  []string // of the variants, for reasons
+	Pareto   bool // keeps the whole front, and so the winner too
+	Seed     uint64
+	Names    []string // of the variants, for reasons
 
 	// Eligible marks the variants that are certain to meet Goal.Where. No other
 	// variant causes a drop. If Goal.Where is set and Eligible is nil, none is certain.
 	Eligible []bool
+	// Excluded marks those that are certain not to meet it, which are dropped after the first round.
+	Excluded []bool
 }
 
 // A Cell is one trial. Its fields count from 0.
@@ -59,6 +60,9 @@ func (s shape) cells() int { return s.questions * s.repetitions }
 
 // New starts a race.
 func New(config Config) *Race {
+	if config.Goal.Within == nil && config.Goal.AtLeast == nil {
+		config.Goal.Within = new(0.0) // as a report reads it
+	}
 	r := &Race{
 		config: config,
 		grid:   shape{max(config.Questions, 0), max(config.Repetitions, 0)},
@@ -75,6 +79,7 @@ func New(config Config) *Race {
 			l.name = config.Names[v]
 		}
 		l.eligible = config.Goal.Where == "" && config.Eligible == nil || v < len(config.Eligible) && config.Eligible[v]
+		l.excluded = !l.eligible && v < len(config.Excluded) && config.Excluded[v]
 		r.lanes = append(r.lanes, l)
 	}
 	r.over = len(r.lanes) == 0 || r.grid.cells() == 0
@@ -96,8 +101,9 @@ func (r *Race) Next() []Cell {
 		depths = r.firstRound()
 	} else {
 		standings := r.assess()
-		depths = r.nextRound(standings)
-		r.markDrops(standings)
+		wanted := r.wanted(standings)
+		r.markDrops(standings, len(wanted) == 0)
+		depths = r.nextRound(standings, wanted)
 	}
 	cells := r.advance(depths)
 	r.over = cells == nil

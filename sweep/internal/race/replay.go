@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"runtime"
 	"slices"
 
@@ -26,7 +27,8 @@ type ReplayOptions struct {
 	Baseline string // a variant that is never dropped; empty for none
 }
 
-// A Summary says what racing would have spent and chosen, over many orders of the questions.
+// A Summary says what racing would have spent and chosen, over many orders
+// of the questions and repetitions.
 type Summary struct {
 	Format   int `json:"format"`
 	Shuffles int `json:"shuffles"`
@@ -114,11 +116,13 @@ func (t *table) replay(config Config, shuffles int) Summary {
 func (t *table) run(config Config) lap {
 	var l lap
 	r := New(config)
+	// Else every shuffle would share the luck of the first repetition.
+	repetitions := rand.New(rand.NewPCG(config.Seed, 1)).Perm(t.grid.repetitions)
 	for cells := r.Next(); cells != nil; cells = r.Next() {
 		l.rounds++
 		l.trials += len(cells)
 		for _, cell := range cells {
-			at := t.index(cell)
+			at := t.index(Cell{cell.Variant, cell.Question, repetitions[cell.Repetition]})
 			l.dollars += t.dollars[at]
 			r.Record(cell, t.outcomes[at])
 		}

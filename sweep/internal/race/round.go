@@ -11,14 +11,12 @@ const (
 	firstDepth = 10
 	// A round has this many trials, if as many are wanted, to keep workers busy.
 	fullRound = 64
-)
-
-var (
-	kGrowth   = 0.25
-	kRound    = 0.08
-	kDiscount = 0.25
-	kCostPow  = 1.0
-	kWidth    = 1.0
+	// growth is by how much a variant's sample grows from one look to the next.
+	growth = 0.25
+	// roundShare is a round's size against all the trials before it, which keeps rounds few.
+	roundShare = 0.08
+	// discount is the part of their cost at which trials count that will probably be run anyway.
+	discount = 0.25
 )
 
 // smallestRound is less than fullRound on small grids, which a few such rounds would use up.
@@ -33,23 +31,22 @@ func (r *Race) firstRound() []int {
 
 // step is the next depth at which a lane would be looked at.
 func (s shape) step(depth int) int {
-	return min(depth+max(int(float64(depth)*kGrowth), firstDepth/2), s.cells())
+	return min(depth+max(int(float64(depth)*growth), firstDepth/2), s.cells())
 }
 
 // nextRound returns each lane's depth after the next round.
-func (r *Race) nextRound(s *standings) []int {
+func (r *Race) nextRound(s *standings, wanted []*lane) []int {
 	depths := make([]int, len(r.lanes))
 	run := 0
 	for _, l := range r.lanes {
 		depths[l.index] = l.depth
 		run += l.depth
 	}
-	wanted := r.wanted(s)
 	if len(wanted) == 0 {
 		r.finish(s, depths)
 		return depths
 	}
-	size, target := 0, max(r.smallestRound(), int(kRound*float64(run)))
+	size, target := 0, max(r.smallestRound(), int(roundShare*float64(run)))
 	for size < r.smallestRound() {
 		before := size
 		for _, l := range wanted {
@@ -72,18 +69,37 @@ func (r *Race) nextRound(s *standings) []int {
 
 // wanted lists the lanes that a claim in doubt depends on, the best buy first.
 func (r *Race) wanted(s *standings) []*lane {
+	value := r.values(s)
+	prices := r.prices()
+	var wanted []*lane
+	for _, l := range r.lanes {
+		if value[l.index] > 0 {
+			wanted = append(wanted, l)
+			cost := prices[l.index] * float64(r.grid.step(l.depth)-l.depth)
+			if s.keep[l.index] {
+				cost *= discount
+			}
+			value[l.index] /= cost
+		}
+	}
+	slices.SortStableFunc(wanted, func(a, b *lane) int { return cmp.Compare(value[b.index], value[a.index]) })
+	return wanted
+}
+
+// values are how much doubt each lane's next step would remove.
+func (r *Race) values(s *standings) []float64 {
+	const least = 1e-3
 	value := make([]float64, len(r.lanes))
 	weigh := func(c claim) {
-		// Doubt is greatest at z = 0, and never quite nothing.
-		doubt := max(math.Exp(-c.z*c.z/2/kWidth), 1e-3)
+		doubt := max(math.Exp(-c.z*c.z/2), least)
 		for side, l := range c.lanes {
 			if l != nil && !l.complete() {
-				value[l.index] += doubt * c.relief(side, r.grid.step(l.depth))
+				value[l.index] += doubt * max(c.relief(side, r.grid.step(l.depth)), least)
 			}
 		}
 	}
-	for v, b := range s.briefs {
-		if b == nil || b.stands() || v == r.config.Baseline && b.ground != belowBest {
+	for v, b := range s.cases {
+		if !r.inDoubt(s, r.lanes[v]) {
 			continue
 		}
 		for i, c := range b.claims {
@@ -91,30 +107,26 @@ func (r *Race) wanted(s *standings) []*lane {
 				weigh(c)
 			}
 		}
-		if !r.lanes[v].complete() {
-			value[v] = max(value[v], math.SmallestNonzeroFloat32)
+	}
+	if slices.Max(value) > 0 {
+		for _, c := range s.support {
+			weigh(c)
 		}
 	}
-	if !slices.ContainsFunc(value, func(v float64) bool { return v > 0 }) {
-		return nil
+	return value
+}
+
+// inDoubt reports whether more trials could settle the case against a variant, to some purpose.
+func (r *Race) inDoubt(s *standings, l *lane) bool {
+	b := s.cases[l.index]
+	if b.fails() || b.stands() {
+		return false
 	}
-	for _, c := range s.support {
-		weigh(c)
+	// Nothing is saved on a variant that has all its trials anyway.
+	if l.complete() || l.index == r.config.Baseline {
+		return r.couldPassForWinner(s, l)
 	}
-	var wanted []*lane
-	prices := r.prices()
-	for _, l := range r.lanes {
-		if value[l.index] > 0 {
-			wanted = append(wanted, l)
-			cost := math.Pow(prices[l.index], kCostPow) * float64(r.grid.step(l.depth)-l.depth)
-			if s.keep[l.index] {
-				cost *= kDiscount
-			}
-			value[l.index] /= cost
-		}
-	}
-	slices.SortStableFunc(wanted, func(a, b *lane) int { return cmp.Compare(value[b.index], value[a.index]) })
-	return wanted
+	return true
 }
 
 // prices are what a trial of each lane is taken to cost, relative to the mean.

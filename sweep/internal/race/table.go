@@ -151,7 +151,7 @@ func (t *table) winner(goal result.Goal, field []int) []int {
 	}
 	var winner []int
 	for _, v := range field {
-		if t.rates[v] >= bar-tolerance && (winner == nil || t.costs[v] < t.costs[winner[0]] || t.dominates(v, winner[0])) {
+		if t.rates[v] >= bar-tolerance && (winner == nil || t.beats(v, winner[0])) {
 			winner = []int{v}
 		}
 	}
@@ -168,9 +168,15 @@ func (t *table) front(field []int) []int {
 	return front
 }
 
-func (t *table) dominates(u, v int) bool {
-	return t.rates[u] >= t.rates[v] && t.costs[u] <= t.costs[v] && (t.rates[u] > t.rates[v] || t.costs[u] < t.costs[v])
+// beats reports whether u is cheaper than v, or as cheap and passes more.
+func (t *table) beats(u, v int) bool {
+	if math.Abs(t.costs[u]-t.costs[v]) > tolerance*t.costs[v] {
+		return t.costs[u] < t.costs[v]
+	}
+	return t.rates[u] > t.rates[v]
 }
+
+func (t *table) dominates(u, v int) bool { return t.rates[u] >= t.rates[v] && t.beats(u, v) }
 
 func (t *table) namesOf(variants []int) []string {
 	names := make([]string, len(variants))

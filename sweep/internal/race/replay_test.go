@@ -1,0 +1,99 @@
+package race
+
+import (
+	"encoding/json"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/sweep/sweep/sweep/internal/analysis"
+	"github.com/sweep/sweep/sweep/result"
+)
+
+func (t *table) trial(c Cell) result.Trial {
+	outcome := t.outcomes[t.index(c)]
+	trial := result.Trial{Variant: t.names[c.Variant], Question: strconv.Itoa(c.Question), Repetition: c.Repetition + 1, Outcome: result.Fail}
+	if outcome.Pass {
+		trial.Outcome = result.Pass
+	}
+	trial.CostUSD = result.Known(outcome.Cost)
+	return trial
+}
+
+func (t *table) input() analysis.Input {
+	var in analysis.Input
+	for at := range t.outcomes {
+		cell := at % t.grid.cells()
+		in.Trials = append(in.Trials, t.trial(Cell{at / t.grid.cells(), cell / t.grid.repetitions, cell % t.grid.repetitions}))
+	}
+	return in
+}
+
+func TestReplayJSON(t *testing.T) {
+	summary, err := Replay(ladder.input(), ReplayOptions{Goal: atLeast(0.6), Shuffles: 5})
+	if err != nil {
+		t.Fatal(err)
+	}
+	text, err := json.Marshal(summary)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, want := range []string{`{"format":1,"shuffles":5,"agreement":1,"trial_share":0.`, `"cost_share":0.`, `"winner":"v1","chosen":[{"variants":["v1"],"shuffles":5}]}`} {
+		if !strings.Contains(string(text), want) {
+			t.Errorf("%s lacks %s", text, want)
+		}
+	}
+}
+
+func TestReplayCountsAllThatARunWouldPay(t *testing.T) {
+	summary, err := Replay(ladder.input(), ReplayOptions{Goal: atLeast(0.6), Shuffles: 1, Baseline: "v3"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	config := ladder.config(atLeast(0.6), 0)
+	config.Baseline = 3
+	paid := 0.0
+	ladder.play(config, func(_ Cell, outcome *Outcome) { paid += outcome.Cost })
+	finishing := (ladder.costs[1] + ladder.costs[3]) * 300
+	if math.Abs(summary.CostShare-paid/ladder.bill) > 1e-9 || paid <= finishing {
+		t.Errorf("the share is %v, but the run paid %v of %v, with %v for the winner and the baseline", summary.CostShare, paid, ladder.bill, finishing)
+	}
+}
+
+func TestReplayOfTheFrontAndOfNoWinner(t *testing.T) {
+	front, err := Replay(ladder.input(), ReplayOptions{Pareto: true, Shuffles: 5})
+	if err != nil || !slices.Equal(front.Front, []string{"v0", "v1", "v2"}) || front.Agreement != 1 {
+		t.Errorf("got %+v, %v", front, err)
+	}
+	none, err := Replay(ladder.input(), ReplayOptions{Goal: atLeast(0.99), Shuffles: 5})
+	if err != nil || none.Winner != nil || none.Agreement != 1 {
+		t.Errorf("got %+v, %v", none, err)
+	}
+}
+
+func TestReplayRefuses(t *testing.T) {
+	for want, spoil := range map[string]func(*analysis.Input, *ReplayOptions){
+		"no trials":          func(in *analysis.Input, _ *ReplayOptions) { in.Trials = nil },
+		"there are 1199":     func(in *analysis.Input, _ *ReplayOptions) { in.Trials = in.Trials[1:] },
+		"complete grid":      func(in *analysis.Input, _ *ReplayOptions) { in.Trials[0].Repetition = math.MaxInt },
+		"count from 1":       func(in *analysis.Input, _ *ReplayOptions) { in.Trials[0].Repetition = 0 },
+		"twice":              func(in *analysis.Input, _ *ReplayOptions) { in.Trials[0] = in.Trials[1] },
+		"ended in error":     func(in *analysis.Input, _ *ReplayOptions) { in.Trials[0].Outcome = result.Error },
+		"every trial's cost": func(in *analysis.Input, _ *ReplayOptions) { in.Trials[0].CostUSD = result.Number{} },
+		"duration_ms, but":   func(_ *analysis.Input, o *ReplayOptions) { o.Goal.Minimize = "duration_ms" },
+		"cannot minimize":    func(_ *analysis.Input, o *ReplayOptions) { o.Goal.Minimize = "fun" },
+		"no goal":            func(_ *analysis.Input, o *ReplayOptions) { o.Goal = result.Goal{} },
+		"between 0 and 1":    func(_ *analysis.Input, o *ReplayOptions) { o.Goal = within(5) },
+		"with where":         func(_ *analysis.Input, o *ReplayOptions) { o.Goal.Where = "true" },
+		"-1 shuffles":        func(_ *analysis.Input, o *ReplayOptions) { o.Shuffles = -1 },
+		`named "nobody"`:     func(_ *analysis.Input, o *ReplayOptions) { o.Baseline = "nobody" },
+	} {
+		in, options := ladder.input(), ReplayOptions{Goal: within(0.1), Shuffles: 1}
+		spoil(&in, &options)
+		if _, err := Replay(in, options); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want an error with %q", err, want)
+		}
+	}
+}
