@@ -22,7 +22,9 @@ const (
 	maxRowBytes      = 64 << 20
 	maxColumns       = 4096
 	maxCells         = 20_000_000 // in a table that is held in memory
-	maxDepth         = 100        // of a YAML value
+	maxYAMLMarks     = 1_000_000
+	maxWorkbookCells = 2_000_000 // with the empty ones to their left
+	maxDepth         = 100       // of a YAML value
 )
 
 // Options say which table of a file is meant.

@@ -183,6 +183,8 @@ func TestRefusals(t *testing.T) {
 		{"q.json", strings.Repeat("[", 100_000), "exceeded max depth"},
 		{"q.yaml", "- a: 1\n  a: 2\n", `line 2: the key "a" comes twice`},
 		{"q.yaml", "- a: {{name}}\n", "put quotes"},
+		{"q.yaml", "- a: Who is #1?\n", `takes "#1?" for a comment`},
+		{"q.yaml", strings.Repeat("- 1\n", maxYAMLMarks+1), "the limit for YAML"},
 		{"q.yaml", "- just text\n", "line 1: expected keys"},
 		{"q.yaml", "- a: [\n", "not valid YAML"},
 		{"q.yaml", "- a: &a [*a]\n", "nested more than"},

@@ -54,6 +54,9 @@ func (d *decimals) survey(rows iter.Seq2[[]string, Row]) {
 // marks between thousands. Where a cell could be read both ways, the file's other numbers
 // decide; if they do not, it is an error.
 func (t *Table) Number(cell string) (float64, error) {
+	if n, ok := smallCount(cell); ok { // most cells in a file of trials
+		return float64(n), nil
+	}
 	point, pointOK := parseNumber(cell, '.')
 	if pointOK && !maybeGrouped(cell) {
 		return point, nil
@@ -81,6 +84,16 @@ func (t *Table) Number(cell string) (float64, error) {
 	}
 	return 0, fmt.Errorf("%q could be %v or %v; write it with no mark between thousands, or with a fourth decimal",
 		cell, min(point, comma), max(point, comma))
+}
+
+func smallCount(cell string) (n int, ok bool) {
+	for i := range len(cell) {
+		if cell[i] < '0' || cell[i] > '9' || i == 9 {
+			return 0, false
+		}
+		n = 10*n + int(cell[i]-'0')
+	}
+	return n, cell != ""
 }
 
 // maybeGrouped reports whether a cell's last mark has just three characters after it.

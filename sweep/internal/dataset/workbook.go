@@ -1,7 +1,6 @@
 package dataset
 
 import (
-	"archive/zip"
 	"errors"
 	"fmt"
 	"io"
@@ -19,7 +18,7 @@ func (r *Reader) startWorkbook(data *io.SectionReader, opts Options) (err error)
 			err = errDamaged(cause)
 		}
 	}()
-	if err := checkUnzippedSize(data); err != nil {
+	if err := checkWorkbookSize(data); err != nil {
 		return err
 	}
 	book, err := excelize.OpenReader(io.NewSectionReader(data, 0, data.Size()), excelize.Options{
@@ -38,22 +37,6 @@ func (r *Reader) startWorkbook(data *io.SectionReader, opts Options) (err error)
 
 func errDamaged(cause any) error {
 	return fmt.Errorf("not a readable xlsx workbook (%v); save it again as .xlsx or CSV", cause)
-}
-
-// checkUnzippedSize trusts the sizes that the archive states: archive/zip gives no more than those.
-func checkUnzippedSize(data *io.SectionReader) error {
-	archive, err := zip.NewReader(data, data.Size())
-	if err != nil {
-		return errDamaged(err)
-	}
-	left := uint64(maxWorkbookBytes)
-	for _, file := range archive.File {
-		if file.UncompressedSize64 > left {
-			return fmt.Errorf("%w; save the sheet as CSV", tooBig("the workbook, unzipped,", maxWorkbookBytes))
-		}
-		left -= file.UncompressedSize64
-	}
-	return nil
 }
 
 // pickSheet takes the sheet that is asked for, or else the visible one with the wanted columns.
@@ -105,13 +88,10 @@ func (s sheet) rows(limit int, opts ...excelize.Options) ([]Row, error) {
 	}
 	defer iterator.Close()
 	var rows []Row
-	for total := 0; len(rows) < limit && iterator.Next(); {
+	for len(rows) < limit && iterator.Next() {
 		cells, err := iterator.Columns(opts...)
 		if err != nil {
 			return nil, errDamaged(err)
-		}
-		if total += len(cells); total > maxCells {
-			return nil, errTooManyCells
 		}
 		rows = append(rows, Row{Line: len(rows) + 1, Cells: cells})
 	}

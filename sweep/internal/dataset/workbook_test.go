@@ -127,7 +127,8 @@ func TestWorkbookRefusals(t *testing.T) {
 	for want, content := range map[string]string{
 		"limit of 128 MiB": bomb.String(),
 		"line 2: cell B2 has a formula but no result": archive(t, headerXML+`<row r="2"><c r="A2"><v>1</v></c><c r="B2"><f>A2*2</f><v/></c></row>`),
-		"not a readable xlsx":                         archive(t, headerXML+`<row r="2"><c r="A2"><v>1</v></c></row><row r="3"><c r="A3"><v>2</c>`),
+		"2000000 cells":       archive(t, headerXML+strings.Repeat(`<row><c s="1" r="XFD2"/></row>`, 200)),
+		"not a readable xlsx": archive(t, headerXML+`<row r="2"><c r="A2"><v>1</v></c></row><row r="3"><c r="A3"><v>2</c>`),
 	} {
 		if _, err := parse("q.xlsx", content, questionColumns); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)

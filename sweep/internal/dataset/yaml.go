@@ -45,6 +45,14 @@ func (r *Reader) startYAML(t text, opts Options) error {
 }
 
 func parseYAML(data []byte) ([]*yaml.Node, error) {
+	// Each value takes a hundred times the memory of the mark that starts it.
+	marks := 0
+	for _, mark := range []string{",", ":", "- ", "-\n", "-\r", "[", "{", "? "} {
+		marks += bytes.Count(data, []byte(mark))
+	}
+	if marks > maxYAMLMarks {
+		return nil, fmt.Errorf("more than about %d values, the limit for YAML; save it as JSONL or CSV", maxYAMLMarks)
+	}
 	var documents []*yaml.Node
 	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
 		var document yaml.Node
@@ -189,6 +197,8 @@ func (e *expander) cell(n *yaml.Node) (string, error) {
 	switch {
 	case isNull(n):
 		return "", nil
+	case n.Kind == yaml.ScalarNode && n.Style == 0 && len(n.LineComment) > 1 && !strings.ContainsAny(n.LineComment[1:2], " #"):
+		return "", errorAt(n.Line, "YAML takes %.40q for a comment; put the value in quotes, or a space after the #", n.LineComment)
 	case n.Kind == yaml.ScalarNode:
 		return n.Value, e.visit(n, 0)
 	}

@@ -90,7 +90,7 @@ func costCell(c changes) cell {
 	case c.cost.Verdict == result.Inconclusive:
 		text += "?"
 	default:
-		text += "\u00a0"
+		text += " " // in line with those that are marked
 	}
 	return cell{text, verdictCell(c.cost.Verdict).tone}
 }

@@ -84,7 +84,7 @@ func measures(c *result.Contrast) grid {
 		fill(figures("B", always), rows, func(m measure) string { return m.b }),
 		fill(figures("change", always), rows, func(m measure) string { return m.change }),
 		fill(figures("95% CI", always), rows, func(m measure) string { return m.interval }),
-		fillToned(column{header: "B is"}, rows, func(m measure) cell {
+		fillToned(column{header: "verdict on B"}, rows, func(m measure) cell {
 			if c.Descriptive {
 				return cell{"not tested", quiet}
 			}

@@ -183,7 +183,7 @@ func (r *reporter) questions() {
 		items = append(items, "No variant passed "+listed(r.NeverPassed)+". Check their expected answers.")
 	}
 	if r.Flaky.Count > 0 {
-		items = append(items, "Flaky, passed and failed by one variant, are "+listed(r.Flaky)+".")
+		items = append(items, "Flaky: some variant both passed and failed "+listed(r.Flaky)+".")
 	}
 	writeList(r.page, "Questions", true, items, len(items))
 }
@@ -219,7 +219,7 @@ func spent(agent, judge result.Number) string {
 	}
 	switch {
 	case !judge.IsKnown():
-		return text + "; any judge's cost is unknown"
+		return text + "; the cost of judging, if any, is unknown"
 	case judge.Float() > 0:
 		return text + ", " + USD(judge) + " on the judge"
 	}

@@ -167,9 +167,11 @@ func (r *reporter) front(v *result.Variant) string {
 	case len(r.Variants) == 1:
 		return ""
 	case v.Pareto:
-		return strings.TrimSpace("* " + text)
+		return text + "*"
+	case text != "":
+		return text + " " // in line with those that are marked
 	}
-	return text
+	return ""
 }
 
 func (r *reporter) standing(v *result.Variant) cell {
@@ -198,7 +200,7 @@ func (r *reporter) caption() string {
 	text := fmt.Sprintf("%s, %s. Intervals are about %s.",
 		counted(r.Questions, "question"), counted(r.Repetitions, "repetition"), scopeOf(r.Scope))
 	if len(r.Variants) > 1 && slices.ContainsFunc(r.Variants, func(v result.Variant) bool { return v.Pareto }) {
-		text += " * is on the Pareto front; front is how often it is when questions are resampled."
+		text += " * marks the Pareto front, and the share beside it is how often a variant is there when questions are resampled."
 	}
 	if r.labels != nil {
 		var axes []string

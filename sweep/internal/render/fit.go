@@ -35,15 +35,25 @@ func fit(g grid, width int) (grid, []int) {
 
 // share narrows the widest columns until all fit, but wraps no figure, and no text below textWidth.
 func share(g grid, width, textWidth int) []int {
+	const short = 12
 	widths, floors := make([]int, len(g)), make([]int, len(g))
+	cheap := make([]bool, len(g)) // narrowing it wraps only its header, or a few cells
 	over := gap*(len(g)-1) - width
 	for i, c := range g {
-		cells := 1
+		cells, long := 1, 0
 		for _, x := range c.cells {
-			cells = max(cells, ansi.StringWidth(x.text))
+			n := ansi.StringWidth(x.text)
+			if cells = max(cells, n); n > short {
+				long++
+			}
 		}
 		widths[i] = min(max(cells, ansi.StringWidth(c.header)), width)
-		if floors[i] = cells; !c.right {
+		switch cheap[i] = c.right || !c.name && 3*long < len(c.cells); {
+		case c.right:
+			floors[i] = cells
+		case cheap[i]:
+			floors[i] = min(cells, textWidth, short)
+		default:
 			floors[i] = min(cells, textWidth)
 		}
 		for word := range strings.FieldsSeq(c.header) {
@@ -56,9 +66,8 @@ func share(g grid, width, textWidth int) []int {
 	}
 	for ; over > 0; over-- {
 		next := -1
-		for i, c := range g {
-			// Wrapping a header costs one line; wrapping text costs one a row.
-			if widths[i] > floors[i] && (next < 0 || c.right && !g[next].right || c.right == g[next].right && widths[i] > widths[next]) {
+		for i := range g {
+			if widths[i] > floors[i] && (next < 0 || cheap[i] && !cheap[next] || cheap[i] == cheap[next] && widths[i] > widths[next]) {
 				next = i
 			}
 		}

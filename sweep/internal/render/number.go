@@ -103,12 +103,12 @@ func percent(n result.Number, decimals int) string {
 	v, step := 100*n.Float(), math.Pow10(-decimals)
 	const noise = 1e-9
 	switch {
-	case v > noise && v <= step/2:
+	case v > noise && v < step/2+noise:
 		return fmt.Sprintf("<%.*f%%", decimals, step)
-	case v < 100-noise && v >= 100-step/2:
+	case v < 100-noise && v > 100-step/2-noise:
 		return fmt.Sprintf(">%.*f%%", decimals, 100-step)
 	}
-	return fmt.Sprintf("%.*f%%", decimals, v)
+	return fmt.Sprintf("%.*f%%", decimals, math.Round(v*math.Pow10(decimals))/math.Pow10(decimals))
 }
 
 // points writes a difference of shares.
@@ -119,7 +119,7 @@ func points(n result.Number) string {
 	if math.Abs(n.Float()) < 1e-12 {
 		return "0.0"
 	}
-	return fmt.Sprintf("%+.1f", 100*n.Float())
+	return fmt.Sprintf("%+.1f", math.Round(1000*n.Float())/10)
 }
 
 // change writes a ratio as a rise or a fall, or as a multiple where it is large.
@@ -161,13 +161,19 @@ func interval(e result.Estimate, write func(result.Number) string) string {
 // passRate writes a share to a tenth of a point.
 func passRate(n result.Number) string { return percent(n, 1) }
 
-// passInterval rounds outward to whole points, so that it never claims more than is known.
 func passInterval(e result.Estimate) string {
 	if !e.Low.IsKnown() || !e.High.IsKnown() {
 		return "-"
 	}
-	const noise = 1e-9
-	return fmt.Sprintf("%.0f-%.0f%%", math.Floor(100*e.Low.Float()+noise), math.Abs(math.Ceil(100*e.High.Float()-noise)))
+	// An interval reaches 0% or 100% only if it does.
+	bound := func(n result.Number) string {
+		text := percent(n, 0)
+		if strings.ContainsAny(text, "<>") {
+			text = strings.Trim(percent(n, 1), "<>")
+		}
+		return strings.TrimSuffix(text, "%")
+	}
+	return bound(e.Low) + "-" + bound(e.High) + "%"
 }
 
 // dollarsFor returns a way to write a column of costs with their points in line,

@@ -171,7 +171,14 @@ func (t *terminal) grid(g grid) {
 
 func (t *terminal) draw(g grid, widths []int) {
 	lines := func(c cell, i int) []string {
-		wrapped := wrap(c.text, widths[i])
+		wrapped := []string{c.text}
+		switch {
+		case lipgloss.Width(c.text) <= widths[i]:
+		case i == 0 && widths[i] > 4: // indented, so that it is clear where each row starts
+			wrapped = strings.Split(strings.Join(wrap(c.text, widths[i]-1), "\n "), "\n")
+		default:
+			wrapped = wrap(c.text, widths[i])
+		}
 		for n := range wrapped {
 			wrapped[n] = t.paint(c.tone, wrapped[n])
 		}

@@ -97,15 +97,39 @@ func (r *reporter) gates() {
 	gates := slices.SortedStableFunc(slices.Values(r.Gates), func(a, b result.GateResult) int {
 		return slices.Index(gateOrder, a.Verdict) - slices.Index(gateOrder, b.Verdict)
 	})
-	gates, more := firstOf(gates, r.limits.rows)
+	gates, more := firstOf(withPassesFolded(gates), r.limits.rows)
 	r.section("Gates", false)
 	for _, g := range gates {
+		g.Variant = result.Name(r.short(string(g.Variant)))
 		r.say(gateTone(g.Verdict), gateHeadline(g))
 		if g.Reason != "" {
 			r.list([]string{g.Reason})
 		}
 	}
 	sayMore(r.page, more)
+}
+
+// withPassesFolded gives one line to a gate that many variants pass.
+func withPassesFolded(gates []result.GateResult) []result.GateResult {
+	const few = 3
+	passes := map[string]int{}
+	for _, g := range gates {
+		if g.Verdict == result.GatePass {
+			passes[g.Name]++
+		}
+	}
+	var folded []result.GateResult
+	done := map[string]bool{}
+	for _, g := range gates {
+		switch {
+		case g.Verdict != result.GatePass || passes[g.Name] <= few:
+			folded = append(folded, g)
+		case !done[g.Name]:
+			done[g.Name] = true
+			folded = append(folded, result.GateResult{Name: g.Name + " on " + counted(passes[g.Name], "variant"), Verdict: g.Verdict})
+		}
+	}
+	return folded
 }
 
 func gateHeadline(g result.GateResult) string {

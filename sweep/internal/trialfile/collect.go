@@ -131,6 +131,7 @@ func errDuplicate(t result.Trial, firstLine int) error {
 
 // finish completes the Input. Variants have a label for each of axes.
 func (c *collector) finish(axes []string) (analysis.Input, error) {
+	c.warnOfLookalikes()
 	in := c.input
 	if len(in.Trials) == 0 {
 		return analysis.Input{}, errors.New("there are no trials in it")
@@ -158,6 +159,19 @@ func (c *collector) finish(axes []string) (analysis.Input, error) {
 		in.Axes = append(in.Axes, result.Axis{Name: name, Levels: levels.list})
 	}
 	return in, nil
+}
+
+// warnOfLookalikes points out a variant that a slip of the keyboard may have split in two.
+func (c *collector) warnOfLookalikes() {
+	seen := map[string]string{}
+	for _, name := range c.variants.list {
+		key := strings.TrimRight(strings.ToLower(norm.NFKC.String(name)), ".")
+		if other, ok := seen[key]; ok {
+			c.warn("%q and %q are read as two variants; if they are one, spell them alike", other, name)
+			return
+		}
+		seen[key] = name
+	}
 }
 
 // labelByName finds the axes in names such as "model=small,system=v2", if all are alike.

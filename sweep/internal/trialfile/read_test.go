@@ -80,6 +80,13 @@ func TestDoubtfulColumnsAreNotRead(t *testing.T) {
 	}
 }
 
+func TestLookalikeVariantsAreNamed(t *testing.T) {
+	in := mustRead(t, "t.csv", "variant,question,pass\nsmall,1,1\nSmall.,2,1\n")
+	if len(in.Warnings) != 1 || !strings.Contains(in.Warnings[0], `"small" and "Small."`) {
+		t.Errorf("the warnings are %q", in.Warnings)
+	}
+}
+
 func TestRefusals(t *testing.T) {
 	const top = "variant,question,repetition,pass,cost_usd\n"
 	for _, c := range []struct{ name, content, want string }{

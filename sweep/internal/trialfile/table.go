@@ -240,7 +240,7 @@ func (t *table) trial(cells []string) (trial result.Trial, err error) {
 	}
 	trial.StopReason = loop.StopReason(t.intern(t.stopReason.of(cells)))
 	if trial.Outcome == result.Error {
-		trial.Error = t.cause(cmp.Or(t.failure.of(cells), "the file gives no result"))
+		trial.Error = t.cause(cmp.Or(t.failure.of(cells), "no cause is on file"))
 	}
 	trial.Tools = t.tools(t.calls.of(cells))
 	return trial, nil
