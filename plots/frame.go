@@ -109,10 +109,10 @@ func (s *scene) legend(keys []key, top float64) float64 {
 	at := point{margin, top + 8}
 	for i, k := range keys {
 		width := 20 + s.fonts.width(labels[i], strongStyle)
-		if k.symbol == nil && i+1 < len(keys) {
-			width += 20 + s.fonts.width(labels[i+1], quietStyle) // a heading stays with its first key
+		for j := i + 1; k.symbol == nil && j < len(keys) && keys[j].symbol != nil; j++ {
+			width += 32 + s.fonts.width(labels[j], quietStyle) // a heading stays with its keys
 		}
-		if at.x+width > pageWidth-margin {
+		if at.x > margin && at.x+width > pageWidth-margin {
 			at = point{margin, at.y + 19}
 		}
 		if k.symbol == nil {
@@ -123,7 +123,7 @@ func (s *scene) legend(keys []key, top float64) float64 {
 			continue
 		}
 		k.symbol(point{at.x + 8, at.y})
-		at.x = s.write(labels[i], quietStyle, point{at.x + 20, at.y}, alignStart).right + 12
+		at.x = s.write(labels[i], quietStyle, point{at.x + 21, at.y}, alignStart).right + 11
 	}
 	return at.y + 20
 }

@@ -92,7 +92,8 @@ func (p *placer) cost(l *label, b box) float64 {
 		return math.Inf(1)
 	}
 	leader, led := l.leader(b)
-	cost := 0.0
+	// A level or upright leader would be lost in the marker's own interval bars.
+	cost := when(led && min(math.Abs(leader.a.x-leader.b.x), math.Abs(leader.a.y-leader.b.y)) < 3, 14)
 	for _, other := range p.labels {
 		if !other.placed {
 			continue
@@ -107,14 +108,14 @@ func (p *placer) cost(l *label, b box) float64 {
 	for _, m := range p.markers {
 		if !m.overlaps(around(l.anchor, 0.1)) {
 			// Without a leader, a label next to another marker could be taken for that one's.
-			cost += when(led && leader.enters(m), 30) + when(!led && m.overlaps(b.grow(7)), 25)
+			cost += when(led && leader.enters(m), 30) + when(!led && m.overlaps(b.grow(10)), 30)
 		}
 	}
 	for _, line := range p.lines {
 		cost += when(line.enters(b), 45)
 	}
 	for _, bar := range p.bars {
-		cost += when(bar.enters(b), 9)
+		cost += when(bar.enters(b.grow(1)), 12)
 	}
 	return cost
 }

@@ -1,0 +1,179 @@
+// Usage: node browse.js JOURNEY URL
+// Takes one journey through a page in Chromium. Any console error, or request elsewhere, fails it.
+'use strict';
+const assert = require('node:assert/strict');
+const fs = require('node:fs');
+const path = require('node:path');
+const { chromium } = require('playwright-core');
+
+const [journey, url] = process.argv.slice(2);
+
+async function picture(page, name, options = {}) {
+  if (process.env.GALLERY) await page.screenshot({ path: path.join(process.env.GALLERY, `${journey}-${name}.png`), ...options });
+}
+
+const shows = (page, selector, text) => page.locator(selector).filter({ hasText: text }).first().waitFor();
+const click = (page, name) => page.getByRole('button', { name, exact: true }).first().click();
+const listed = (page) => page.locator('#variants tbody bdi').allTextContents();
+const focused = (page) => page.evaluate(() => document.activeElement.getAttribute('aria-label'));
+
+async function readFailure(page) {
+  await page.getByRole('button', { name: 'Read a failing transcript' }).press('Enter');
+  await shows(page, 'dialog .facts', 'fail');
+  for (const text of ['The rubric asks for the delivery date.', '750 in · 40 out · $0.0006 · 420 ms', 'cost unknown', 'orders/lookup', '9007199254740993']) {
+    await shows(page, 'dialog', text);
+  }
+}
+
+async function sortAndFilter(page) {
+  await click(page, 'Cost per trial');
+  const cheapestFirst = await listed(page);
+  assert.deepEqual([cheapestFirst[0], cheapestFirst[7]], ['model=small,system=v1', 'model=large,system=v4']);
+  await click(page, 'Cost per trial');
+  assert.deepEqual(await listed(page), cheapestFirst.toReversed());
+  await page.getByLabel('Filter variants').fill('V2 model');
+  assert.deepEqual(await listed(page), ['model=large,system=v2', 'model=small,system=v2']);
+  assert.deepEqual(await page.locator('#questions thead span').allTextContents(), await listed(page));
+  await page.getByLabel('Filter variants').fill('');
+  await page.getByLabel('Filter questions').fill('order-1');
+  await shows(page, '#questions .pager', /^10 questions$/);
+  await page.getByLabel('Filter questions').fill('');
+}
+
+async function gridByKeyboard(page) {
+  await page.getByLabel('Questions to list').focus();
+  for (const key of ['Tab', 'ArrowDown', 'ArrowRight']) await page.keyboard.press(key);
+  const cell = await focused(page);
+  const variant = (await listed(page))[1], question = await page.locator('#questions tbody th').nth(1).textContent();
+  assert.ok(cell.startsWith(`${variant}\n${question}:`), cell);
+  await page.keyboard.press('Enter');
+  await shows(page, 'dialog', `Where is ${question}?`);
+  await shows(page, 'dialog', `says ${variant}`);
+  await page.keyboard.press('Escape');
+  await page.locator('dialog').waitFor({ state: 'detached' });
+  assert.equal(await focused(page), cell);
+}
+
+async function compare(page) {
+  await page.getByLabel('Variant B').selectOption('model=large,system=v3');
+  assert.deepEqual(await page.locator('#compare mark').allTextContents(), ['small', 'large', 'Style v1', 'Style v3']);
+  await page.locator('.changes button').first().click();
+  await shows(page, 'dialog article:nth-child(1)', 'says model=small,system=v1');
+  await shows(page, 'dialog article:nth-child(2)', 'says model=large,system=v3');
+  await picture(page, 'side-by-side');
+  await click(page, 'Close');
+}
+
+async function themesAndPrint(page) {
+  const chartPaper = () => page.locator('.chosen rect').evaluate((rect) => getComputedStyle(rect).fill);
+  assert.equal(await chartPaper(), 'rgb(255, 255, 255)');
+  await click(page, 'Dark');
+  assert.equal(await chartPaper(), 'rgb(23, 30, 39)');
+  await picture(page, 'dark', { fullPage: true });
+  await page.pdf(process.env.GALLERY ? { path: path.join(process.env.GALLERY, 'print.pdf') } : {});
+  await page.emulateMedia({ media: 'print' });
+  assert.equal(await chartPaper(), 'rgb(255, 255, 255)');
+  assert.equal(await page.locator('figure svg:visible').count(), await page.locator('figure').count());
+  await page.emulateMedia({ media: 'screen' });
+  await page.setViewportSize({ width: 390, height: 800 });
+  await picture(page, 'phone');
+  assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth), 'the page is wider than a phone');
+}
+
+const journeys = {
+  async tour(page) {
+    await shows(page, 'main > :first-child h1', /^Winner model=/);
+    await shows(page, '#verdict .badge', 'simulated');
+    await picture(page, 'page', { fullPage: true });
+    await readFailure(page);
+    const first = await page.locator('#question').textContent();
+    await click(page, 'Next failure');
+    assert.notEqual(await page.locator('#question').textContent(), first);
+    await click(page, 'Close');
+    await page.locator('svg [data-tip^="model=small,system=v1"]').hover();
+    await shows(page, '#tip', /Pass rate: \d.*Cost per trial/);
+    await sortAndFilter(page);
+    await gridByKeyboard(page);
+    await compare(page);
+    await themesAndPrint(page);
+  },
+
+  async hostile(page) {
+    const text = process.env.HOSTILE.replace('\x1b', '‹001B›').replace('\u202e', '‹202E›');
+    for (const tab of await page.locator('#charts button').all()) await tab.click();
+    await page.locator('.cell').first().hover();
+    for (const place of ['h1', '.warning', '.gates', 'svg', '#variants tbody', '#questions tbody', '.fields', '#tip']) {
+      assert.ok((await page.locator(place).first().textContent()).includes(text), place);
+    }
+    await picture(page, 'page', { fullPage: true });
+    await readFailure(page);
+    for (const place of ['#question', '.checks', '[data-step=user]', '[data-step=model]', '[data-step=tool]']) {
+      assert.ok((await page.locator(place).first().textContent()).includes(text), place);
+    }
+    assert.equal(await page.locator('img, body style, body script, parsererror').count(), 0);
+    assert.notEqual(await page.title(), 'owned');
+    await click(page, 'Close');
+    await page.getByLabel('Experiment').selectOption('empty');
+    await shows(page, 'h1', 'No results');
+  },
+
+  async large(page) {
+    await shows(page, '#questions', /holds [\d,]+ of 100,000 transcripts, failures first/);
+    await readFailure(page);
+    await shows(page, 'dialog', 'bytes are not in this file');
+    await click(page, 'Close');
+    await page.getByLabel('Filter questions').fill('order-999');
+    await page.locator('.cell[data-heat="3"]').first().click();
+    await shows(page, 'dialog', 'This transcript is not in this file');
+  },
+
+  async published(page) {
+    await shows(page, 'h1', 'warming/gpt-4-turbo');
+    await shows(page, '.card', '93.2%');
+    await picture(page, 'top', { fullPage: true, clip: { x: 0, y: 0, width: 1280, height: 1440 } });
+    await picture(page, 'page', { fullPage: true });
+    await click(page, 'See a failing question');
+    await shows(page, 'dialog', 'These results have no transcripts.');
+  },
+
+  async live(page) {
+    await shows(page, '#progress', '30 of 80 trials · 1 error · spend $0.25');
+    await picture(page, 'page');
+    await readFailure(page);
+    assert.ok((await page.locator('[data-step=tool]').textContent()).length > 50000, 'the transcript is cut');
+    await click(page, 'Close');
+    await page.request.get(`${url}?run=first`);
+    await shows(page, '#progress', 'The run has ended.');
+    await page.getByLabel('Run', { exact: true }).selectOption('first · support');
+    await shows(page, '#verdict', '2 variants · 4 questions');
+  },
+};
+
+async function main() {
+  const executablePath = process.env.PATH.split(path.delimiter).map((dir) => path.join(dir, 'chromium')).find((file) => fs.existsSync(file));
+  assert.ok(executablePath, 'chromium is not on PATH: run .ci/install/browser.sh');
+  const browser = await chromium.launch({
+    executablePath,
+    args: ['--disable-gpu', '--disable-quic', '--no-first-run', '--disable-background-networking', '--disable-component-update', '--disable-sync'],
+  });
+  try {
+    const page = await browser.newPage({ viewport: { width: 1280, height: 900 } });
+    page.setDefaultTimeout(90_000);
+    const faults = [];
+    page.on('console', (message) => { if (['error', 'warning'].includes(message.type())) faults.push(message.text()); });
+    page.on('pageerror', (error) => faults.push(error.stack));
+    page.on('request', (request) => { if (!request.url().startsWith(url)) faults.push(`a request for ${request.url()}`); });
+    await page.goto(url);
+    assert.deepEqual(faults, []);
+    console.log(`ready after ${await page.evaluate(() => Math.round(performance.now()))} ms`);
+    await journeys[journey](page);
+    assert.deepEqual(faults, []);
+  } finally {
+    await browser.close();
+  }
+}
+
+main().catch((error) => {
+  console.error(error);
+  process.exitCode = 1;
+});
