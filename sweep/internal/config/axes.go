@@ -3,6 +3,7 @@ package config
 import (
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 
@@ -174,10 +175,22 @@ func (e *experiment) fieldAxis(v value, name string, at hcl.Range, paramsOnly bo
 		a.Range = e.rangeOf(v, f)
 		return []axis{a}
 	}
+	if call, ok := v.expr.(*hclsyntax.FunctionCallExpr); ok && call.Name == "logsteps" && f.whole && v.isList() {
+		v = rounded(v)
+	}
 	for _, level := range levelsOf(v) {
 		a.Levels = append(a.Levels, matrix.Level{Label: level.key, Apply: f.decode(level.value)})
 	}
 	return []axis{a}
+}
+
+// rounded fits numbers in equal ratios, which are seldom whole, to a field that counts.
+func rounded(v value) value {
+	var whole []cty.Value
+	for _, number := range slices.Compact(convertAll(v.items(), func(item value) float64 { return math.Round(orZero(item.number())) })) {
+		whole = append(whole, exactly(number))
+	}
+	return v.part(cty.TupleVal(whole))
 }
 
 func (e *experiment) rangeOf(v value, f field) *matrix.Range {

@@ -160,7 +160,7 @@ func (b *block) close() {
 			b.failAt(attribute.NameRange, "Block written as an attribute", fmt.Sprintf("%s is a block. Write it without =.", name))
 		default:
 			meant[nearest(name, b.attributes)] = true
-			b.failAt(attribute.NameRange, "Unknown attribute", fmt.Sprintf("A %s block has no %q. %s", b.syntax.Type, name, suggest(name, b.attributes)))
+			b.failAt(attribute.NameRange, "Unknown attribute", fmt.Sprintf("This %s block takes no %q. %s", b.syntax.Type, name, suggest(name, b.attributes)))
 		}
 	}
 	for _, inner := range b.syntax.Body.Blocks {
@@ -170,7 +170,7 @@ func (b *block) close() {
 			meant[kind] = true
 			b.failAt(inner.TypeRange, "Attribute written as a block", fmt.Sprintf("%s is an attribute. Write %[1]s = { ... }.", kind))
 		default:
-			b.failAt(inner.TypeRange, "Unknown block", fmt.Sprintf("A %s block holds no %q block. %s", b.syntax.Type, kind, suggest(kind, b.kinds)))
+			b.failAt(inner.TypeRange, "Unknown block", fmt.Sprintf("This %s block holds no %q block. %s", b.syntax.Type, kind, suggest(kind, b.kinds)))
 		}
 	}
 	for _, name := range b.missing {

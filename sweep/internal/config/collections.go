@@ -186,7 +186,7 @@ func (v value) json() json.RawMessage {
 	switch {
 	case v.public(string(encoded)) == "":
 	case !json.Valid(encoded):
-		v.invalid("%s holds a number that is not finite.", v.name)
+		v.invalid("%s holds something that JSON cannot. between stands only as a whole axis.", v.name)
 	default:
 		return encoded
 	}
@@ -218,8 +218,10 @@ func appendJSON(out []byte, v cty.Value) []byte {
 		return append(out, quote(target.name)...)
 	}
 	switch {
-	case v.IsNull() || t.IsCapsuleType():
+	case v.IsNull():
 		return append(out, "null"...)
+	case t.IsCapsuleType():
+		return append(out, t.FriendlyName()...) // not JSON, which callers refuse
 	case t == cty.String:
 		return append(out, quote(v.AsString())...)
 	case t == cty.Number:

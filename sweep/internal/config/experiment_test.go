@@ -26,6 +26,7 @@ func TestVariantNames(t *testing.T) {
 		`matrix { system = [file("v1.md"), "Be brief.", ""] }`:                                                         "system=v1 system=Be brief. system=none",
 		`matrix { servers = subsets([server.files, server.tickets]) }`:                                                 "servers=none servers=files servers=tickets servers=files+tickets",
 		`matrix { max_iterations = [10, null, 2] }`:                                                                    "max_iterations=10 max_iterations=2",
+		`matrix { max_iterations = logsteps(1, 3, 5) }`:                                                                "max_iterations=1 max_iterations=2 max_iterations=3",
 		`matrix { prompt_cache = [false, true, "long"] }`:                                                              "prompt_cache=false prompt_cache=true prompt_cache=long",
 		"matrix {\naxis \"b\" {\nlevel \"x\" {}\n}\nloop = [\"parallel\"]\n}":                                          "b=x,loop=parallel",
 		"matrix {\nmodel = [model.local]\nreasoning_effort = [\"low\", \"high\"]\n}":                                   "model=local,reasoning_effort=unset",

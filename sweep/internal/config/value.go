@@ -99,6 +99,8 @@ func (v value) describe() string {
 		return "the number " + decimal(v.cty)
 	case v.is(cty.Bool):
 		return strconv.FormatBool(v.cty.True())
+	case v.is(intervalType):
+		return "a range from between, which stands only as a whole axis"
 	case v.isList():
 		return "a list"
 	}
