@@ -19,6 +19,7 @@ var (
 	prefixParts = strings.Fields(`bin lib lib64 libexec include pyvenv.cfg ssl/cacert.pem ssl/cert.pem ssl/openssl.cnf
 		shims versions version plugins pyenv.d`)
 	interpreterName = regexp.MustCompile(`^(node|python[0-9.]*|sh|bash|ruby|perl|bun)$`)
+	scriptName      = regexp.MustCompile(`\.([cm]?[jt]s|py|sh|rb|pl)$`)
 )
 
 // An installation is what a command needs beyond the system in order to start.
@@ -49,7 +50,8 @@ func (in *installation) addCommand(program string, args []string) {
 	if !filepath.IsAbs(script) {
 		script = filepath.Join(in.dir, script)
 	}
-	if info, err := os.Stat(script); err == nil && info.Mode().IsRegular() {
+	// Naming some other file as an argument does not grant it.
+	if info, err := os.Stat(script); err == nil && info.Mode().IsRegular() && (scriptName.MatchString(script) || interpreters(firstLine(script)) != nil) {
 		in.addProgram(script)
 	}
 }

@@ -102,6 +102,18 @@ func TestAnInstallationIsShownButNotWhatLiesBesideIt(t *testing.T) {
 	}
 }
 
+func TestAnArgumentThatIsNoScriptIsNotShown(t *testing.T) {
+	root := t.TempDir()
+	notes, script := plant(t, root+"/notes.txt", "private"), plant(t, root+"/server.py", "pass")
+	for file, want := range map[string]bool{notes: false, script: true} {
+		needs := installation{dir: root, links: map[string]string{}}
+		needs.addCommand("/usr/bin/python3", []string{"-u", filepath.Base(file)})
+		if got := covered(file, needs.paths); got != want {
+			t.Errorf("%s is shown: %v", file, got)
+		}
+	}
+}
+
 func TestContainerCommandLines(t *testing.T) {
 	install(t, Docker, Podman)
 	for _, name := range localeVariables {

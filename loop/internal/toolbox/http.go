@@ -67,6 +67,7 @@ func openModern(ctx context.Context, config Config) (*session, error) {
 
 func openLegacy(ctx context.Context, config Config) (*session, error) {
 	tracer := newTracer()
+	//nolint:staticcheck // deprecated with the handshake era, whose servers send requests on this stream
 	s, err := newStreamable(config, tracer, transport.WithContinuousListening())
 	if err != nil {
 		return nil, err
