@@ -2,11 +2,14 @@ package main
 
 import (
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"strings"
 	"sync/atomic"
 	"testing"
 
 	"github.com/sweep/sweep/loop/testdata/fakeapi"
+	"github.com/sweep/sweep/loop/testdata/mcpservers"
 	"github.com/sweep/sweep/sweep/result"
 )
 
@@ -108,15 +111,19 @@ esac
 
 func TestEachQuestionAsksOnItsOwnBehalf(t *testing.T) {
 	t.Parallel()
-	fake := fakeapi.New(t, "openai", calling("env", `{"name":"TOKEN"}`))
-	p := newProject(t, model("m", "openai", fake)+server("s", "secret-echo", `env = { TOKEN = secret("SERVICE") }`)+suite(1, "")+
-		experiment("servers = [server.s]", ""))
+	remote := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		who := map[string]string{"Bearer service-token-1": "the service", "Bearer reader-token-2": "a reader"}[r.Header.Get("Authorization")]
+		tool := mcpservers.Tool{Name: "whoami", Run: func(*mcpservers.Call) string { return mcpservers.Text(who) }}
+		(&mcpservers.Server{Tools: []mcpservers.Tool{tool}}).ServeHTTP(w, r)
+	}))
+	defer remote.Close()
+	p := newProject(t, model("m", "openai", fakeapi.New(t, "openai", calling("whoami", "{}")))+suite(1, "")+experiment("servers = [server.s]", "")+
+		fmt.Sprintf("server \"s\" {\nurl = %q\nheaders = { Authorization = \"Bearer ${secret(\"SERVICE\")}\" }\n}\n", remote.URL))
 	p.edit(`{ prompt = "q1" }`, "{ prompt = \"q1\" }\nquestion \"q2\" {\nprompt = \"q1\"\ncredentials = { SERVICE = secret(\"READER\") }\n}")
 	p.env = append(p.env, "SERVICE=service-token-1", "READER=reader-token-2")
 	p.apply(0)
 	records := p.records()
-	equal(t, records[0].Answer, strings.Contains(records[0].Answer, "SERVICE"), true)
-	equal(t, records[1].Answer, strings.Contains(records[1].Answer, "READER"), true)
+	equal(t, "answers", records[0].Answer+", "+records[1].Answer, "yes the service, yes a reader")
 }
 
 func TestASecretIsWrittenNowhere(t *testing.T) {

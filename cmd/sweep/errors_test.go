@@ -30,7 +30,8 @@ func TestAWaitIsShownAndIsNotTheAgentsTime(t *testing.T) {
 	p.run(0, "apply", "--yes").says("wait")
 	record := p.records()[0]
 	equal(t, "outcome", record.Outcome, result.Pass)
-	equal(t, fmt.Sprint("waited ", record.WaitMS), record.WaitMS.Float() >= 1900, true)
+	waited := p.report(0).Variants[0].WaitMS
+	equal(t, fmt.Sprint("waited ", waited), waited.Float() >= 1900, true)
 	reply := record.Steps[len(record.Steps)-1]
 	near(t, "duration", record.DurationMS, float64(reply.Duration.Microseconds())/1000)
 }

@@ -189,17 +189,17 @@ func decode[T any](t *testing.T, text string) T {
 	return value
 }
 
-func (r *process) experiment() result.Experiment {
+func (r *process) experiment() *result.Experiment {
 	r.t.Helper()
-	return decode[result.Report](r.t, r.stdout.String()).Experiments[0]
+	return &decode[result.Report](r.t, r.stdout.String()).Experiments[0]
 }
 
-func (p *project) apply(code int, args ...string) result.Experiment {
+func (p *project) apply(code int, args ...string) *result.Experiment {
 	p.t.Helper()
 	return p.run(code, append([]string{"apply", "--yes", "--json"}, args...)...).experiment()
 }
 
-func (p *project) report(code int, args ...string) result.Experiment {
+func (p *project) report(code int, args ...string) *result.Experiment {
 	p.t.Helper()
 	return p.run(code, append([]string{"report", "--json"}, args...)...).experiment()
 }

@@ -126,7 +126,7 @@ func (c *console) confirm(ctx context.Context, yes bool, question string) error 
 	}
 	agreed, err := c.agrees(ctx, question)
 	if err == nil && !agreed {
-		err = errors.New("not approved; nothing was run")
+		err = errors.New("not approved; nothing was done")
 	}
 	return err
 }

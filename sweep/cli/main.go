@@ -65,7 +65,7 @@ func (c *console) rootCommand() *cobra.Command {
 	root.AddCommand(
 		c.initCommand(), c.validateCommand(), c.fmtCommand(), c.planCommand(), c.applyCommand(),
 		c.reportCommand(), c.compareCommand(), c.exportCommand(), c.showCommand(), c.historyCommand(),
-		c.viewCommand(), c.replayCommand(), c.chatCommand(),
+		c.viewCommand(), c.replayCommand(), c.chatCommand(), c.pruneCommand(),
 	)
 	return root
 }

@@ -92,7 +92,10 @@ func essence(d loop.Definition) loop.Definition {
 			s.ToolPrices = nil
 		}
 		s.URL, s.Env, s.Headers = anonymous(s.URL), anonymousValues(s.Env), anonymousValues(s.Headers)
-		s.Command = slices.Clone(s.Command)
+		s.Command, s.Tools = slices.Clone(s.Command), slices.Clone(s.Tools)
+		for j := range s.Tools {
+			s.Tools[j].Description = "" // it counts if it is shown
+		}
 		for j, argument := range s.Command {
 			s.Command[j] = anonymous(argument)
 		}
