@@ -97,3 +97,25 @@ func TestReplayRefuses(t *testing.T) {
 		}
 	}
 }
+
+// A real run has a baseline, by default the first variant, and pays for all of it.
+func TestReplayOfHumanEval(t *testing.T) {
+	in := humanEval(t)
+	for _, c := range []struct {
+		goal   result.Goal
+		winner string
+		atMost float64
+	}{
+		{within(0.05), "zeroshot/gpt-4-turbo", 0.45},
+		{atLeast(0.8), "warming/gpt-3.5-0613", 0.03},
+	} {
+		s, err := Replay(in, ReplayOptions{Goal: c.goal, Baseline: in.Trials[0].Variant})
+		if err != nil {
+			t.Fatal(err)
+		}
+		t.Logf("agreement %.1f%%, dollars %.1f%%", 100*s.Agreement, 100*s.CostShare)
+		if s.Shuffles != 200 || *s.Winner != c.winner || s.Agreement < 0.95 || s.CostShare > c.atMost {
+			t.Errorf("got %+v, want %s for at most %v of the dollars", s, c.winner, c.atMost)
+		}
+	}
+}
