@@ -121,7 +121,7 @@ func (l *loader) source(at hcl.Range) string {
 
 func (e *experiment) refuseAxis(v value, name string, at hcl.Range, names []string) {
 	e.lostAxis = true
-	paramsInDoubt := len(e.agents) == 0 || slices.ContainsFunc(e.agents, func(a *agent) bool { return a.b.faulty["params"] || a.b.faulty["command"] })
+	paramsInDoubt := slices.ContainsFunc(e.agents, func(a *agent) bool { return a.b.faulty["params"] || a.b.faulty["command"] })
 	switch {
 	case slices.Contains(contractFields, name) || name == "suite":
 		v.failAt(at, "Not an axis", fmt.Sprintf("The contract and the suite are what variants are measured against: "+
@@ -130,7 +130,7 @@ func (e *experiment) refuseAxis(v value, name string, at hcl.Range, names []stri
 		v.failAt(at, "Not an axis", fmt.Sprintf("To vary %s, declare an agent for each value, and write agent = [agent.a, agent.b].", name))
 	case slices.Contains(append([]string{"repetitions", "budget", "scope"}, matrixSettings...), name):
 		v.failAt(at, "Not an axis", fmt.Sprintf("%s is a setting of the experiment. Move it there.", name))
-	case paramsInDoubt && nearest(name, names) == "" && e.b.failed:
+	case paramsInDoubt, len(e.agents) == 0 && e.b.failed && nearest(name, names) == "":
 		v.spoil()
 	default:
 		v.failAt(at, "Unknown axis", "An axis is a field of the agent. "+suggest(name, names))

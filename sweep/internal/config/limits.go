@@ -106,8 +106,10 @@ var errTooLarge = fmt.Errorf("the value is larger than the limit of %d MiB or a 
 // A meter bounds the work that goes into one attribute.
 type meter struct{ steps, bytes int }
 
+func (m *meter) spent() bool { return m.steps > maxSteps || m.bytes > maxWorkBytes }
+
 func (m *meter) exhausted() error {
-	if m.steps > maxSteps || m.bytes > maxWorkBytes {
+	if m.spent() {
 		return fmt.Errorf("the expression takes more than the limit of %d steps or %d MiB", maxSteps, maxWorkBytes>>20)
 	}
 	return nil
@@ -131,7 +133,7 @@ type metered struct {
 }
 
 func (m metered) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
-	if m.meter.exhausted() != nil {
+	if m.meter.spent() {
 		return cty.DynamicVal, nil // reported once, by whoever asked for the whole
 	}
 	v, diagnostics := m.Expression.Value(ctx)

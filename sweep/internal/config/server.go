@@ -43,7 +43,11 @@ func (l *loader) decodeServer(b *block) {
 		s.Tools = append(s.Tools, decodeTool(tool))
 	}
 	b.close()
-	b.blame(s.Validate(), "tool")
+	ignore := []string{"tool"}
+	if b.failed && s.Command == nil && s.URL == "" && s.Tools == nil {
+		ignore = append(ignore, "env", "headers", "workdir", "sandbox", "data") // which of them apply depends on the kind
+	}
+	b.blame(s.Validate(), ignore...)
 	s.failed = b.failed
 	l.servers[s.Name] = s
 	l.project.Servers = append(l.project.Servers, s.Server)
@@ -102,7 +106,8 @@ func decodeTool(b *block) loop.FixtureTool {
 func schemaOf(parameters value) json.RawMessage {
 	var properties, required []string
 	for _, e := range parameters.entries() {
-		name, optional, schema := string(quote(e.key)), false, ""
+		var schema string
+		name, optional := string(quote(e.key)), false
 		if e.isMap() {
 			schema = string(e.json())
 		} else {
