@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-
-	"gonum.org/v1/gonum/stat"
 )
 
 // Distributions shows how values spread: for each sample the median, the
@@ -34,7 +32,11 @@ func spreadOf(values []float64) spread {
 		return spread{p50: math.NaN()}
 	}
 	slices.Sort(sorted)
-	at := func(p float64) float64 { return stat.Quantile(p, stat.Empirical, sorted, nil) }
+	at := func(share float64) float64 { // interpolated, as spreadsheets and NumPy do
+		rank, part := math.Modf(share * float64(len(sorted)-1))
+		below, above := sorted[int(rank)], sorted[min(int(rank)+1, len(sorted)-1)]
+		return below + part*(above-below)
+	}
 	first, _ := slices.BinarySearch(sorted, smallest)
 	return spread{len(sorted), at(0), at(0.25), at(0.5), at(0.75), at(0.9), at(0.99), at(1), sorted[min(first, len(sorted)-1)]}
 }

@@ -7,6 +7,7 @@ import (
 	"image/color"
 	"image/png"
 	"io"
+	"math"
 	"slices"
 	"strings"
 	"testing"
@@ -98,7 +99,7 @@ func TestUnits(t *testing.T) {
 	}{
 		{Share, 0.8634, "86.3%"}, {Share, 0.99996, "99.996%"}, {Share, 1, "100%"},
 		{Points, 0.05, "+5 pts"}, {Points, -0.123, "−12.3 pts"},
-		{USD, 0, "$0"}, {USD, 0.0000412, "$0.0000412"}, {USD, 0.5, "$0.50"}, {USD, 1250, "$1.25k"}, {USD, nan, "unknown"},
+		{USD, math.Copysign(0, -1), "$0"}, {USD, 0.0000412, "$0.0000412"}, {USD, 0.5, "$0.50"}, {USD, 1250, "$1.25k"}, {USD, nan, "unknown"},
 		{Milliseconds, 250, "250 ms"}, {Milliseconds, 1500, "1.5 s"}, {Count, 16628, "16.6k"},
 	} {
 		if got := c.unit.text(c.value); got != c.want {

@@ -119,7 +119,9 @@ func (s *scene) legend(keys []key, top float64) float64 {
 			if at.x > margin {
 				at.x += 8
 			}
-			at.x = s.write(labels[i], strongStyle, at, alignStart).right + 8
+			if labels[i] != "" {
+				at.x = s.write(labels[i], strongStyle, at, alignStart).right + 8
+			}
 			continue
 		}
 		k.symbol(point{at.x + 8, at.y})

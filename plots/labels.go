@@ -1,7 +1,9 @@
 package plots
 
 import (
+	"cmp"
 	"math"
+	"math/rand/v2"
 	"slices"
 )
 
@@ -25,7 +27,7 @@ func (l *label) leader(b box) (segment, bool) {
 	length := distance(l.anchor, end)
 	share := l.radius / max(length, l.radius)
 	start := point{l.anchor.x + (end.x-l.anchor.x)*share, l.anchor.y + (end.y-l.anchor.y)*share}
-	return segment{start, end}, length > l.radius+5
+	return segment{start, end}, length > l.radius+6
 }
 
 type segment struct{ a, b point }
@@ -55,67 +57,114 @@ type placer struct {
 	labels  []*label  // the most important first
 }
 
-// place gives each label its best place in turn, then lets each move again in
-// the light of the rest. A label that has no room stays unplaced.
+// place gives each label its best place in turn. Since the first to choose can
+// box others in, it then clears small neighbourhoods and fills them in another
+// order, keeping what is better. A label that has no room stays unplaced.
 func (p *placer) place() {
-	for range 3 {
-		for _, l := range p.labels {
-			p.move(l)
+	for _, l := range p.labels {
+		p.move(l)
+	}
+	const attempts, neighbours = 8, 4 // for each label
+	random, least := rand.New(rand.NewPCG(1, 1)), p.total()
+	for i := range attempts * len(p.labels) {
+		centre := p.labels[i%len(p.labels)]
+		if !centre.placed && i >= len(p.labels) || centre.placed && p.cost(centre, centre.box) < 10 {
+			continue
 		}
+		group := slices.SortedStableFunc(slices.Values(p.labels), func(a, b *label) int {
+			return cmp.Compare(distance(a.anchor, centre.anchor), distance(b.anchor, centre.anchor))
+		})
+		group = group[:min(len(group), 2*neighbours)]
+		random.Shuffle(len(group), func(a, b int) { group[a], group[b] = group[b], group[a] })
+		group = slices.DeleteFunc(group[:min(len(group), neighbours)], func(l *label) bool { return l == centre })
+		least = p.refill(slices.Insert(group, random.IntN(2)*len(group)/2, centre), least)
 	}
 }
 
+// refill places a group anew if that brings the total cost below least, and returns the total.
+func (p *placer) refill(group []*label, least float64) float64 {
+	var before []label
+	for _, l := range group {
+		before, l.placed = append(before, *l), false
+	}
+	for _, l := range group {
+		p.move(l)
+	}
+	if total := p.total(); total < least {
+		return total
+	}
+	for i, l := range group {
+		*l = before[i]
+	}
+	return least
+}
+
+func (p *placer) total() float64 {
+	total := 0.0
+	for _, l := range p.labels {
+		if l.placed {
+			total += p.cost(l, l.box)
+		} else {
+			total += 1000 + when(l.note != "", 1e6)
+		}
+	}
+	return total
+}
+
+// move puts a label in its best place.
 func (p *placer) move(l *label) {
 	l.placed = false
 	best := math.Inf(1)
 	const directions = 24
 	for _, gap := range []float64{2, 11, 18, 27, 38, 52, 70, 92, 120} {
-		if gap >= best {
+		if gap*distanceCost >= best {
 			break
 		}
 		for i := range directions {
 			sin, cos := math.Sincos(2 * math.Pi * float64(i) / directions)
 			// The side of the label that faces the marker touches a circle around it.
-			x := l.anchor.x + cos*(l.radius+gap) + min(max(cos*2, -1), 1)*l.width/2
+			x := l.anchor.x + cos*(l.radius+gap) + min(max(cos*4, -1), 1)*l.width/2
 			y := l.anchor.y + sin*(l.radius+gap) + min(max(sin*2, -1), 1)*l.height/2
 			b := box{x - l.width/2, y - l.height/2, x + l.width/2, y + l.height/2}
-			if cost := gap + (1-cos)/2 + p.cost(l, b); cost < best {
+			if cost := p.cost(l, b) + (1-cos)/2; cost < best {
 				best, l.box, l.placed = cost, b, true
 			}
 		}
 	}
 }
 
-// cost is how far it would be worth moving to avoid what is wrong with a place.
+const distanceCost = 0.6 // for each point between a marker and its label
+
+// cost weighs all that is wrong with a place.
 func (p *placer) cost(l *label, b box) float64 {
 	if !p.area.holds(b) || slices.ContainsFunc(p.markers, b.overlaps) {
 		return math.Inf(1)
 	}
 	leader, led := l.leader(b)
 	// A level or upright leader would be lost in the marker's own interval bars.
-	cost := when(led && min(math.Abs(leader.a.x-leader.b.x), math.Abs(leader.a.y-leader.b.y)) < 3, 14)
+	cost := distanceCost*distance(leader.a, leader.b) + when(led && min(math.Abs(leader.a.x-leader.b.x), math.Abs(leader.a.y-leader.b.y)) < 3, 30)
 	for _, other := range p.labels {
-		if !other.placed {
+		if !other.placed || other == l {
 			continue
 		}
 		if other.box.grow(2).overlaps(b) {
 			return math.Inf(1)
 		}
 		otherLeader, otherLed := other.leader(other.box)
-		cost += when(led && leader.enters(other.box), 150) + when(otherLed && otherLeader.enters(b), 150) +
+		cost += when(led && leader.enters(other.box.grow(1)), 150) + when(otherLed && otherLeader.enters(b.grow(1)), 150) +
 			when(led && otherLed && leader.crosses(otherLeader), 40)
 	}
 	for _, m := range p.markers {
-		if !m.overlaps(around(l.anchor, 0.1)) {
-			// Without a leader, a label next to another marker could be taken for that one's.
-			cost += when(led && leader.enters(m), 30) + when(!led && m.overlaps(b.grow(10)), 30)
+		if !m.grow(-3).overlaps(around(l.anchor, 0.1)) {
+			// A label next to another marker could be taken for that one's, above all without a leader.
+			cost += when(led && leader.enters(m.grow(-1)), 50) + when(m.overlaps(b.grow(9)), 25+when(!led, 15))
 		}
 	}
 	for _, line := range p.lines {
 		cost += when(line.enters(b), 45)
 	}
 	for _, bar := range p.bars {
-		cost += when(bar.enters(b.grow(1)), 12)
+		cost += when(bar.enters(b.grow(1)), 7)
 	}
 	return cost
 }

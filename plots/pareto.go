@@ -11,7 +11,7 @@ import (
 // A Pareto chart sets two measurements of each variant against each other.
 // An axis is logarithmic where the range calls for it. Points whose X is unknown
 // get a column of their own, as do those at zero on a logarithmic X axis.
-// Beyond 30 points, only the winner, the baseline and the front are labelled.
+// Beyond 24 points, only the winner, the baseline and ten on the front are labelled.
 type Pareto struct {
 	Frame
 	X, Y   Axis
@@ -47,7 +47,8 @@ type Threshold struct {
 }
 
 const (
-	mostLabels  = 30
+	mostLabels  = 24
+	frontLabels = 10
 	gutterWidth = 64.0
 	ringRadius  = 11.0
 )
@@ -87,8 +88,14 @@ func (c Pareto) draw(s *scene) error {
 	area := box{margin, top + 6, pageWidth - margin, max(bottom, top+240)}
 	area, dots, bars := c.plot(s, points, area)
 
-	labels := c.labels(s, dots)
-	placer := placer{area: area.grow(-1), labels: labels, bars: bars, lines: c.drawFront(s, dots)}
+	labels := c.labels(s, notable(dots))
+	placer := placer{area: area.grow(-1), labels: labels, lines: c.drawFront(s, dots)}
+	if len(dots) <= mostLabels { // in a crowd, bars are faint and everywhere
+		placer.bars = bars
+	}
+	for _, d := range slices.Backward(dots) {
+		s.ring(d)
+	}
 	for _, d := range slices.Backward(dots) {
 		c.drawDot(s, d)
 		placer.markers = append(placer.markers, around(d.at, d.reach()-1))
@@ -118,16 +125,17 @@ func (c Pareto) plot(s *scene, points []Point, area box) (box, []dot, []segment)
 	y.from, y.to = area.bottom-ringRadius-1, area.top+ringRadius+1
 	area = s.yAxis(y, c.Y.Label, area)
 	x := s.gutteredAxis(c.X, xs, area)
+	var bars []segment
 	if c.Threshold != nil {
 		at := y.at(c.Threshold.Value)
-		s.dashes(muted, 0.9, point{area.left, at}, point{area.right, at})
+		bars = append(bars, segment{point{area.left, at}, point{area.right, at}})
+		s.dashes(muted, 0.9, bars[0].a, bars[0].b)
 	}
 	radius, opacity := 6.0, 0.4
 	if len(points) > mostLabels {
 		radius, opacity = 4, 0.13
 	}
 	var dots []dot
-	var bars []segment
 	for _, p := range points {
 		d := dot{Point: p, at: point{x.at(p.X.Mean), y.at(p.Y.Mean)}, radius: radius}
 		first, strength := len(bars), opacity
@@ -231,31 +239,43 @@ func (c Pareto) drawDot(s *scene, d dot) {
 	if d.Shape > 0 && d.Shape < len(c.Shapes.Levels) {
 		shape = shapes[d.Shape]
 	}
-	if d.Winner {
-		s.winnerRing(d.at, ringRadius)
-	} else if d.Baseline {
-		s.baselineRing(d.at, ringRadius)
-	}
 	s.marker(c.color(d.Point), shape(d.at, d.radius))
 	s.hover(fmt.Sprintf("%s\n%s: %s\n%s: %s", cmp.Or(d.Name, d.Label),
 		c.Y.Label, c.Y.Unit.estimate(d.Y), c.X.Label, c.X.Unit.estimate(d.X)))
 }
 
-func (s *scene) winnerRing(at point, r float64) {
-	s.add(figure{points: circle(at, r), closed: true, fill: paper, stroke: ink, width: 1.8})
+// ring goes under all the markers, so that it hides none.
+func (s *scene) ring(d dot) {
+	if d.Winner || d.Baseline {
+		s.add(figure{points: circle(d.at, ringRadius), closed: true, fill: paper, stroke: ink, width: 1.1 + when(d.Winner, 0.7), dashed: !d.Winner})
+	}
 }
 
-func (s *scene) baselineRing(at point, r float64) {
-	s.add(figure{points: circle(at, r), closed: true, fill: paper, stroke: ink, width: 1.1, dashed: true})
+// notable thins out a crowd of dots to those worth a label: the winner, the baseline, and some along the front.
+func notable(dots []dot) []dot {
+	if len(dots) <= mostLabels {
+		return dots
+	}
+	var chosen, front []dot
+	for _, d := range dots {
+		if (d.Winner || d.Baseline) && len(chosen) < mostLabels {
+			chosen = append(chosen, d)
+		} else if d.Front {
+			front = append(front, d)
+		}
+	}
+	slices.SortStableFunc(front, func(a, b dot) int { return cmp.Compare(a.at.x, b.at.x) })
+	n := min(len(front), frontLabels)
+	for i := range n {
+		chosen = append(chosen, front[i*(len(front)-1)/max(n-1, 1)])
+	}
+	return chosen
 }
 
 func (c Pareto) labels(s *scene, dots []dot) []*label {
 	names := make([]string, len(dots))
 	for i, d := range dots {
 		names[i] = d.Label
-	}
-	if len(dots) > mostLabels {
-		names = names[:min(mostLabels, len(slices.DeleteFunc(slices.Clone(dots), func(d dot) bool { return d.rank() == 3 })))]
 	}
 	var labels []*label
 	for i, name := range s.fonts.shortenAll(names, strongStyle, 250) {

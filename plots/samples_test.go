@@ -40,7 +40,7 @@ func casts() []cast {
 		{"one", []string{"support"}, scattered},
 		{"two", []string{"small", "large"}, scattered},
 		{"sixteen", numbered(16, "model · prompt v%d"), scattered},
-		{"thirty", numbered(30, "model=sonnet,system=v%d"), scattered},
+		{"full", numbered(mostLabels, "model=sonnet,system=v%d"), scattered},
 		{"many", numbered(200, "small · temperature=0.%d"), scattered},
 		{"equal", numbered(8, "twin %d"), func(int, *rand.Rand) (float64, float64) { return 0.01, 1 }},
 		{"free", numbered(3, "local %d"), func(i int, _ *rand.Rand) (float64, float64) { return 0, float64(i) / 2 }},

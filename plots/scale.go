@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	logRatio = 20    // values that span more than this get a logarithmic axis
+	logRatio = 8     // values that span more than this get a logarithmic axis
 	smallest = 1e-30 // anything less is zero to a scale
 )
 
@@ -69,7 +69,7 @@ func spansDecades(values []float64) bool {
 func logScale(unit Unit, values []float64) scale {
 	values = positive(values)
 	lo, hi := slices.Min(values), slices.Max(values)
-	margin := math.Pow(hi/lo, 0.05)
+	margin := math.Pow(hi/lo, 0.08)
 	return scale{unit: unit, lo: lo / margin, hi: hi * margin, log: true}
 }
 

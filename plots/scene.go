@@ -30,7 +30,7 @@ func (b box) corners() []point {
 	return []point{{b.left, b.top}, {b.right, b.top}, {b.right, b.bottom}, {b.left, b.bottom}}
 }
 
-func distance(a, b point) float64 { return math.Hypot(a.x-b.x, a.y-b.y) }
+func distance(a, b point) float64 { return math.Sqrt((a.x-b.x)*(a.x-b.x) + (a.y-b.y)*(a.y-b.y)) }
 
 // A scene is a chart laid out, ready to be painted in any format.
 type scene struct {

@@ -20,8 +20,9 @@ func (u Unit) digits(v float64, digits int) string {
 	}
 	sign := ""
 	if v < 0 {
-		sign, v = "−", -v
+		sign = "−"
 	}
+	v = math.Abs(v) // zero has a sign too
 	switch u {
 	case Share:
 		for v < 1 && digits < 17 && significant(v*100, digits) == "100" {

@@ -97,7 +97,7 @@ func TestEveryChartShowsTheReportsFigures(t *testing.T) {
 		"effects":     {"model, against small", "large\n+20 pts"},
 		"questions":   {"large · steps=8\nq19: 0%", "small · steps=2\nq0: 100%"},
 		"cost":        {"small · steps=8\nfresh input: $0.01 (50%)", "judge: $0.003", "$0.02 + $0.003"},
-		"durations":   {"20 values from 900 ms to 919 ms"},
+		"durations":   {"median 910 ms, p90 917 ms", "20 values from 900 ms to 919 ms"},
 		"costs":       {"median $0.04"},
 		"tools":       {"files/read: 2 "},
 		"catalogue":   {"tools never called: 300 (75%)"},
@@ -141,7 +141,7 @@ func TestUnknownCostsAndErrorsAreSaid(t *testing.T) {
 	in.Trials[0].Outcome = result.Error
 	source := sourceOf(t, in)
 	wantAll(t, "pareto", svgText(t, "pareto", source, Options{}),
-		"pass rate against duration", "No variant's cost is known", "1 trial in error", "small · steps=2 (partial)")
+		"pass rate against duration", "cost is unknown or zero", "1 trial in error", "small · steps=2 (partial)")
 	wantAll(t, "pareto", svgText(t, "pareto", source, Options{X: "cost_usd"}), "Cost per trial, USD: unknown")
 	for _, name := range []string{"cost", "costs", "trend"} {
 		if err := Write(io.Discard, name, "svg", source, Options{}); !errors.Is(err, ErrNothingToDraw) {

@@ -22,7 +22,7 @@ func pareto(source Source, options Options) (plots.Chart, error) {
 	}
 	remarks := []string{intervals(report)}
 	if options.X == "" && !measured(report, "cost_usd") {
-		remarks = append(remarks, "No variant's cost is known.")
+		remarks = append(remarks, "Every variant's cost is unknown or zero.")
 	}
 	if measured(report, x.name) && slices.ContainsFunc(report.Variants, func(v result.Variant) bool { return v.Rough }) {
 		remarks = append(remarks, fmt.Sprintf("Those of %s are rough.", x.words))
@@ -48,11 +48,12 @@ func pareto(source Source, options Options) (plots.Chart, error) {
 	return chart, nil
 }
 
+// measured reports whether a measurement is above zero for some variant.
 func measured(report *result.Experiment, name string) bool {
-	return slices.ContainsFunc(report.Variants, func(v result.Variant) bool { return v.Metrics[name].Mean.IsKnown() })
+	return slices.ContainsFunc(report.Variants, func(v result.Variant) bool { return v.Metrics[name].Mean.Float() > 0 })
 }
 
-// defaultX is what the goal minimizes, or else the first of cost and duration that is known.
+// defaultX is what the goal minimizes, or else the first of cost and duration that was measured.
 func defaultX(report *result.Experiment) string {
 	names := []string{"cost_usd", "duration_ms"}
 	if report.Goal != nil {

@@ -2,6 +2,7 @@ package charts
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/sweep/sweep/plots"
@@ -67,6 +68,11 @@ func samples(source Source, measure func(*result.Trial) result.Number) []plots.S
 		trial := &source.Input.Trials[i]
 		if sample := byName[trial.Variant]; sample != nil && trial.Outcome != result.Error {
 			sample.Values = append(sample.Values, measure(trial).Float())
+		}
+	}
+	for i := range samples {
+		if slices.ContainsFunc(samples[i].Values, math.IsNaN) { // as in the report: the known part would mislead
+			samples[i].Values = nil
 		}
 	}
 	return samples

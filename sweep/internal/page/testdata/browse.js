@@ -130,7 +130,7 @@ const journeys = {
   async published(page) {
     await shows(page, 'h1', 'warming/gpt-4-turbo');
     await shows(page, '.card', '93.2%');
-    await picture(page, 'top', { fullPage: true, clip: { x: 0, y: 0, width: 1280, height: 1440 } });
+    await picture(page, 'top', { fullPage: true, clip: { x: 0, y: 0, width: 1280, height: 1400 } });
     await picture(page, 'page', { fullPage: true });
     await click(page, 'See a failing question');
     await shows(page, 'dialog', 'These results have no transcripts.');

@@ -74,9 +74,10 @@ function questionsView(experiment) {
     const rows = [...experiment.questions.keys()].filter((row) => state.matches(experiment.questions[row]) && keep(row));
     const columns = state.columns.slice(0, mostColumns);
     fill(crowded, columns.length < state.columns.length && `These are the table's first ${mostColumns} variants: sort or filter it for others.`);
+    head.classList.toggle('few', columns.length <= 10);
     fill(head, h('th', { scope: 'col' }, 'Question'), columns.map((column) => {
       const name = experiment.variants[column].name;
-      return h('th', { scope: 'col', 'data-tip': name }, h('span', {}, name));
+      return h('th', { scope: 'col', 'data-tip': name }, h('span', {}, name.split(/(?<=[,/])/).flatMap((piece) => [piece, h('wbr')])));
     }));
     fill(body, rows.slice(0, state.shown).map((row) => h('tr', {},
       h('th', { scope: 'row', 'data-tip': experiment.questions[row] }, experiment.questions[row]),

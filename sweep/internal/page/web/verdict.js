@@ -29,7 +29,7 @@ function verdictCards(experiment, variant) {
     card('Cost per trial', figure(cost?.mean, dollars), intervalNote(cost, dollars)),
     versus && card(versus.against === experiment.report.baseline ? 'Against the baseline' : `Against ${versus.against}`,
       [figure(versus.pass_rate.difference.mean, (v) => `${points(v)} pts`), badge(versus.pass_rate.verdict)],
-      intervalNote(versus.pass_rate.difference, points)),
+      intervalNote(versus.pass_rate.difference, points) + (experiment.comparisons.size > 1 ? '; only the verdict allows for multiple comparisons' : '')),
     winner && goal?.frequency != null && card('Wins again', percent(goal.frequency), 'when the questions are resampled'));
 }
 
@@ -76,8 +76,7 @@ function verdictView(experiment) {
 
 /** @param {Findings} report */
 function notesView(report) {
-  const scope = report.scope === 'suite' ? 'exactly these questions' : 'questions like these';
   return part('notes', 'How to read this', h('ul', {},
-    h('li', {}, `Intervals are 95%, and are about ${scope}. Trials in error count as neither passes nor failures.`),
+    h('li', {}, 'Trials in error count as neither passes nor failures.'),
     (report.notes ?? []).map((note) => h('li', {}, note))));
 }
