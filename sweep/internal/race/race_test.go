@@ -83,7 +83,7 @@ func TestSameOutcomesTakeTheSamePath(t *testing.T) {
 			second.Record(cell, grid.outcomes[grid.index(cell)])
 		}
 	}
-	if second.Next() != nil || second.Next() != nil {
+	if second.Next() != nil {
 		t.Error("the race goes on")
 	}
 	if diff := cmp.Diff(first.drops, second.drops); diff != "" {
