@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/sweep/sweep/loop"
 	"github.com/sweep/sweep/sweep/internal/analysis"
 	"github.com/sweep/sweep/sweep/internal/store"
 	"github.com/sweep/sweep/sweep/result"
@@ -95,21 +94,15 @@ func (r *Run) Input() analysis.Input {
 }
 
 func (r *Run) caveats() []string {
-	var caveats []string
 	switch {
 	case !r.Header.Ended && r.Store.Busy():
-		caveats = append(caveats, "This run may still be going on; these are its trials so far.")
+		return []string{"This run may still be going on; these are its trials so far."}
 	case !r.Header.Ended:
-		caveats = append(caveats, "This run was cut short. Its finished trials are safe, and `sweep apply` runs the rest.")
+		return []string{"This run was cut short. Its finished trials are safe, and `sweep apply` runs the rest."}
 	case r.Header.OutOfBudget:
-		caveats = append(caveats, "The budget was reached, so this result is partial. Raise the budget, and `sweep apply` runs the rest.")
+		return []string{"The budget was reached, so this result is partial. Raise the budget, and `sweep apply` runs the rest."}
 	}
-	for c := range r.cells {
-		if r.cells[c].state != Missing && r.trials[c].StopReason == loop.StopTimeout {
-			return append(caveats, "Some trials timed out. A request that was cut off reports no usage, so their cost is a lower bound.")
-		}
-	}
-	return caveats
+	return nil
 }
 
 // Report analyses an input that came from [Run.Input], and adds what only the store knows of the spend.
