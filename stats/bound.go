@@ -11,11 +11,11 @@ import (
 const negligible = 1e-12
 
 // A padded sample is some values and one imaginary value, floor, with the
-// largest of their weights. A sign of -1 mirrors the values, so that one
-// routine finds both bounds.
+// largest of their weights. The values are read times factor, which if negative
+// mirrors them, so that one routine finds both bounds.
 type padded struct {
 	values, weights []float64
-	sign, floor     float64
+	factor, floor   float64
 }
 
 // moments sum weighted distances from a point. Every term is positive, so
@@ -63,7 +63,7 @@ func (p padded) bracket(low, high float64) *bracket {
 		if p.weights != nil {
 			weight = p.weights[i] * scale
 		}
-		b.place(p.sign*v, weight)
+		b.place(p.factor*v, weight)
 	}
 	b.place(p.floor, 1)
 	return b
@@ -175,12 +175,14 @@ func bounds(values, weights []float64, floor, ceiling, alpha float64) Interval {
 		}
 		squares += (v - mean) * (v - mean)
 	}
+	// The search's tolerances suit values of about 1.
+	unit := max(math.Abs(floor), math.Abs(ceiling))
 	mean = min(max(mean, floor), ceiling)
-	spread := math.Sqrt(squares) / float64(len(values))
+	spread := math.Sqrt(squares) / float64(len(values)) / unit
 	return Interval{
 		Mean: mean,
-		Low:  padded{values, weights, 1, floor}.lower(mean, spread, alpha),
-		High: 0 - padded{values, weights, -1, -ceiling}.lower(-mean, spread, alpha),
+		Low:  unit * padded{values, weights, 1 / unit, floor / unit}.lower(mean/unit, spread, alpha),
+		High: 0 - unit*padded{values, weights, -1 / unit, -ceiling / unit}.lower(-mean/unit, spread, alpha),
 	}
 }
 

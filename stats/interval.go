@@ -46,9 +46,7 @@ func Amount(values, weights []float64) Interval {
 	if len(values) < MinAmounts || !(mean > 0) || math.IsInf(mean, 0) {
 		return meanOnly(mean)
 	}
-	scaled := floats.ScaleTo(make([]float64, len(values)), 1/mean, values)
-	in := bounds(scaled, weights, 0, 2*largest(scaled), twoSided)
-	return Interval{mean, in.Low * mean, in.High * mean}
+	return bounds(values, weights, 0, 2*largest(values), twoSided)
 }
 
 // Ratio returns the mean of x over the mean of y, for paired amounts, with a

@@ -22,8 +22,8 @@ type pair struct{ variant, against view }
 
 // sample returns v's own units.
 func (v view) sample(scope result.Scope) sample {
-	if v.byQuestion(scope) {
-		return sample{x: v.questionMeans(), questions: len(v.cells)}
+	if v.even(scope) > 0 {
+		return sample{x: v.evenUnits(scope), questions: len(v.cells)}
 	}
 	s := sample{x: make([]float64, 0, v.units(scope))}
 	var values []float64
@@ -47,8 +47,8 @@ func unitsIn(scope result.Scope, repetitions int) int {
 // pairUp returns the units of a comparison. With several pairs, each unit is
 // the mean over those pairs in which both sides have the question.
 func pairUp(scope result.Scope, pairs ...pair) sample {
-	if p := pairs[0]; len(pairs) == 1 && p.variant.byQuestion(scope) && p.against.byQuestion(scope) {
-		return sample{x: p.variant.questionMeans(), y: p.against.questionMeans(), questions: len(p.variant.cells)}
+	if p := pairs[0]; len(pairs) == 1 && p.variant.even(scope) > 0 && p.variant.even(scope) == p.against.even(scope) {
+		return sample{x: p.variant.evenUnits(scope), y: p.against.evenUnits(scope), questions: len(p.variant.cells)}
 	}
 	most := pairs[0].variant.units(scope)
 	s := sample{x: make([]float64, 0, most), y: make([]float64, 0, most)}

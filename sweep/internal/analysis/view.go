@@ -101,6 +101,13 @@ func (v view) appendValues(out []float64, q int) []float64 {
 // trialValues returns the value of every trial.
 func (v view) trialValues() []float64 {
 	values := make([]float64, 0, v.graded())
+	if v.measure != passRate && !v.filled && v.errors == 0 {
+		// A loop this tight lets the processor fetch many trials at once.
+		for _, at := range v.order {
+			values = append(values, v.all[at].All()[v.measure].Float())
+		}
+		return values
+	}
 	for q := range v.cells {
 		values = v.appendValues(values, q)
 	}
@@ -146,9 +153,21 @@ func (s *series) measuredMeans() [][]float64 {
 	return s.means
 }
 
-// byQuestion reports whether v's units in a scope are simply the means of all its questions.
-func (v view) byQuestion(scope result.Scope) bool {
-	return unitsIn(scope, v.repetitions) == 1 && (v.filled || v.answered == len(v.cells))
+// even returns the number of units that every question has in a scope, or 0 if they differ.
+func (v view) even(scope result.Scope) int {
+	units := unitsIn(scope, v.repetitions)
+	if v.filled || v.open() == 0 || units == 1 && v.answered == len(v.cells) {
+		return units
+	}
+	return 0
+}
+
+// evenUnits returns the units of a view that is even in a scope. The caller must not change them.
+func (v view) evenUnits(scope result.Scope) []float64 {
+	if v.even(scope) == 1 {
+		return v.questionMeans()
+	}
+	return v.trialValues()
 }
 
 // steady reports whether question q has two or more values, all the same.
