@@ -147,18 +147,18 @@ func TestUnknownCostNeitherSuffersNorCausesADrop(t *testing.T) {
 	}
 }
 
-func TestColdCachesDoNotDecide(t *testing.T) {
-	grid := fixed(shape{300, 1}, entrant{0.9, 1}, entrant{0.9, 1}).draw(1)
-	trials := make([]int, 2)
-	// The first variant starts cheaper, and the second ends so.
-	r, _ := grid.play(grid.config(atLeast(0.5), 1), func(cell Cell, outcome *Outcome) {
-		outcome.Cost = []float64{2, 1}[cell.Variant]
-		if trials[cell.Variant]++; trials[cell.Variant] <= 20 {
-			outcome.Cost = []float64{10, 10.1}[cell.Variant]
+func TestColdCachesDoNotLookDear(t *testing.T) {
+	// Two variants with the same costs, of which only one has run long enough to warm its cache.
+	run := func(depth int) *lane {
+		l := &lane{grid: shape{300, 1}, outcomes: slices.Repeat([]Outcome{{Cost: 1}}, depth)}
+		for at := range 20 {
+			l.outcomes[at].Cost = 10
 		}
-	})
-	if !slices.Contains(r.kept(), 1) {
-		t.Errorf("the cheaper variant was dropped: %+v", r.Dropped(1))
+		l.tally()
+		return l
+	}
+	if z := cheaper(run(300), run(20)).z; z > 0 {
+		t.Errorf("the warm variant is cheaper by %v standard errors", z)
 	}
 }
 
