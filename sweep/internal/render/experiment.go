@@ -146,7 +146,7 @@ func (r *reporter) variants() {
 		fill(figures("passed", extra), variants, func(v V) string { return Count(v.Passed) + "/" + Count(v.Passed+v.Failed) }),
 		fill(figures("cost/pass", extra), variants, func(v V) string { return USD(v.CostPerPassUSD) }),
 		fill(figures("p50 time", extra), variants, func(v V) string { return milliseconds(v.DurationMS.P50) }),
-		fill(figures("wins", extra), variants, func(v V) string { return percent(v.WinnerFrequency, 0) }),
+		fill(figures("wins resampled", extra), variants, func(v V) string { return percent(v.WinnerFrequency, 0) }),
 		fill(figures("front", useful), variants, r.front),
 		fillToned(column{}, variants, r.standing),
 	}
@@ -186,11 +186,13 @@ func (r *reporter) standing(v *result.Variant) cell {
 	if v.Reference {
 		words = append(words, "reference")
 	}
-	if v.Status != result.StatusComplete {
-		words, c.tone = append(words, string(v.Status)), caution
-	}
 	if v.Errors > 0 {
 		words, c.tone = append(words, counted(v.Errors, "error")), bad
+	}
+	if v.Status != result.StatusComplete {
+		if words = append(words, string(v.Status)); v.Errors == 0 {
+			c.tone = caution
+		}
 	}
 	c.text = strings.Join(words, ", ")
 	return c
