@@ -2,6 +2,7 @@ package stats
 
 import (
 	"math"
+	"sync"
 
 	"gonum.org/v1/gonum/mathext"
 	"gonum.org/v1/gonum/stat"
@@ -52,8 +53,12 @@ type bracket struct {
 
 type point struct{ value, weight float64 }
 
-func (p padded) bracket(low, high float64) *bracket {
-	b := &bracket{low: low, high: high}
+// brackets are reused, or their lists of values would be most of a large report's garbage.
+var brackets = sync.Pool{New: func() any { return new(bracket) }}
+
+// load makes b the sample as seen from between low and high.
+func (b *bracket) load(p padded, low, high float64) *bracket {
+	*b = bracket{low: low, high: high, inside: b.inside[:0]}
 	scale := 1.0
 	if p.weights != nil {
 		scale = 1 / largest(p.weights)
@@ -118,12 +123,12 @@ func (p padded) lower(mean, spread, alpha float64) float64 {
 		return p.floor
 	}
 	guess := mean - 4*spread - 8*(mean-p.floor)/float64(len(p.values))
-	if guess > p.floor {
-		if b := p.bracket(guess, mean); b.tail(guess) < alpha {
-			return b.solve(alpha)
-		}
+	b := brackets.Get().(*bracket)
+	defer brackets.Put(b)
+	if guess <= p.floor || b.load(p, guess, mean).tail(guess) >= alpha {
+		b.load(p, p.floor, mean)
 	}
-	return p.bracket(p.floor, mean).solve(alpha)
+	return b.solve(alpha)
 }
 
 // solve finds where the tail crosses alpha. On the normal scale the tail is

@@ -12,8 +12,8 @@ func P(differences, weights []float64) float64 {
 	if len(differences) == 0 || slices.ContainsFunc(differences, math.IsNaN) {
 		return math.NaN()
 	}
-	up := padded{differences, weights, 1, -1}.bracket(0, 0).tail(0)
-	down := padded{differences, weights, -1, -1}.bracket(0, 0).tail(0)
+	up := new(bracket).load(padded{differences, weights, 1, -1}, 0, 0).tail(0)
+	down := new(bracket).load(padded{differences, weights, -1, -1}, 0, 0).tail(0)
 	return min(1, 2*min(up, down))
 }
 

@@ -31,7 +31,8 @@ type series struct {
 	Variant
 	index       int
 	repetitions int
-	cells       []Cell // one for each question
+	cells       []Cell    // one for each question
+	rates       []float64 // each question's pass rate, or NaN
 	// Question q's trials are all[order[start[q]:start[q+1]]]: the passes and
 	// failures by repetition, then the errors. passes is parallel to order.
 	all          []result.Trial
@@ -247,6 +248,7 @@ func (t *table) locate() ([]place, error) {
 // count orders each question's trials and tallies their outcomes.
 func (t *table) count(s *series) error {
 	s.cells, s.passes = make([]Cell, len(t.questions)), make([]bool, len(s.order))
+	s.rates = make([]float64, len(t.questions))
 	s.repetitions = max(t.fixedRepetitions(s), 1)
 	for q := range s.cells {
 		trials, cell := s.order[s.start[q]:s.start[q+1]], &s.cells[q]
@@ -265,6 +267,7 @@ func (t *table) count(s *series) error {
 			}
 		}
 		s.passed, s.failed, s.errors = s.passed+int(cell.Passed), s.failed+int(cell.Failed), s.errors+int(cell.Errors)
+		s.rates[q] = float64(cell.Passed) / float64(cell.graded())
 		s.answered += min(cell.graded(), 1)
 		s.repetitions = max(s.repetitions, len(trials))
 	}

@@ -116,7 +116,9 @@ func (v view) trialValues() []float64 {
 
 // questionMeans returns each question's mean, or NaN where it has none. The caller must not change it.
 func (v view) questionMeans() []float64 {
-	if v.measure != passRate && !v.filled {
+	if !v.filled && v.measure == passRate {
+		return v.rates
+	} else if !v.filled {
 		return v.measuredMeans()[v.measure]
 	}
 	means := make([]float64, len(v.cells))
