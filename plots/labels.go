@@ -57,6 +57,14 @@ type placer struct {
 	labels  []*label  // the most important first
 }
 
+// avoid adds a marker. In a crowd, one that is all but covered by another adds nothing but work.
+func (p *placer) avoid(marker box) {
+	const crowd, slack = 100, 4
+	if len(p.markers) < crowd || !slices.ContainsFunc(p.markers, func(m box) bool { return m.grow(slack).holds(marker) }) {
+		p.markers = append(p.markers, marker)
+	}
+}
+
 // place gives each label its best place in turn. Since the first to choose can
 // box others in, it then clears small neighbourhoods and fills them in another
 // order, keeping what is better. A label that has no room stays unplaced.

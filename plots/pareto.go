@@ -98,7 +98,7 @@ func (c Pareto) draw(s *scene) error {
 	}
 	for _, d := range slices.Backward(dots) {
 		c.drawDot(s, d)
-		placer.markers = append(placer.markers, around(d.at, d.reach()-1))
+		placer.avoid(around(d.at, d.reach()-1))
 	}
 	placer.place()
 	s.drawLabels(labels)

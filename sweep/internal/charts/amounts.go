@@ -79,13 +79,13 @@ func catalogue(source Source) plots.Chart {
 	if source.Input == nil {
 		return chart
 	}
-	for _, given := range source.Input.Variants {
-		v := source.Report.Variant(given.Name)
-		if v == nil {
-			continue
-		}
+	shown := map[string]map[string]int{}
+	for _, v := range source.Input.Variants {
+		shown[v.Name] = v.ToolTokens
+	}
+	for _, v := range source.Report.Variants {
 		var called, idle float64
-		for tool, tokens := range given.ToolTokens {
+		for tool, tokens := range shown[v.Name] {
 			chart.Parts = []string{"tools that were called", "tools never called"}
 			if slices.ContainsFunc(v.Tools, func(use result.ToolUse) bool { return use.Tool == tool }) {
 				called += float64(tokens)

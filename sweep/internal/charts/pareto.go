@@ -106,13 +106,17 @@ func frontOf(report *result.Experiment, x, y measurement) []bool {
 			field = append(field, contender{i, merit(v, x), merit(v, y)})
 		}
 	}
-	for _, c := range field {
-		front[c.index] = !slices.ContainsFunc(field, func(o contender) bool {
-			return o.x >= c.x && o.y >= c.y && (o.x > c.x || o.y > c.y)
-		})
+	slices.SortFunc(field, func(a, b contender) int { return cmp.Or(cmp.Compare(b.x, a.x), cmp.Compare(b.y, a.y)) })
+	var last contender // on the front
+	for i, c := range field {
+		if i == 0 || c.y > last.y || c.x == last.x && c.y == last.y {
+			front[c.index], last = true, c
+		}
 	}
 	return front
 }
+
+const mostColors, mostShapes = 9, 6
 
 // A grouping puts each variant at one level of a legend.
 type grouping struct {
@@ -127,6 +131,7 @@ func (g grouping) level(variant int) int {
 	return g.levels[variant]
 }
 
+// groupBy returns no grouping where there are too many levels to tell apart.
 func groupBy(title string, order []string, variants []result.Variant, levelOf func(result.Variant) string) grouping {
 	order, used := slices.Clone(order), map[string]bool{}
 	for _, v := range variants {
@@ -134,7 +139,9 @@ func groupBy(title string, order []string, variants []result.Variant, levelOf fu
 		if !used[level] && !slices.Contains(order, level) {
 			order = append(order, level)
 		}
-		used[level] = true
+		if used[level] = true; len(used) > mostColors {
+			return grouping{}
+		}
 	}
 	g := grouping{Legend: plots.Legend{Title: title, Levels: slices.DeleteFunc(order, func(level string) bool { return !used[level] })}}
 	for _, v := range variants {
@@ -145,11 +152,10 @@ func groupBy(title string, order []string, variants []result.Variant, levelOf fu
 
 // legends picks the first axes that have few enough levels to tell apart by colour and by shape.
 func legends(report *result.Experiment) (colors, shapes grouping) {
-	const mostColors, mostShapes = 9, 6
 	for _, g := range groupings(report) {
 		switch n := len(g.Levels); {
 		case n < 2 || n == len(report.Variants) && n > 4: // it would only repeat the labels
-		case colors.levels == nil && n <= mostColors:
+		case colors.levels == nil:
 			colors = g
 		case shapes.levels == nil && n <= mostShapes:
 			shapes = g

@@ -23,9 +23,13 @@ func questions(source Source) plots.Chart {
 	slices.SortStableFunc(variants, func(a, b result.Variant) int {
 		return cmp.Compare(b.Metrics[result.PassRate].Mean.Float(), a.Metrics[result.PassRate].Mean.Float())
 	})
+	columns := map[string]int{}
+	for i, name := range grid.Variants {
+		columns[name] = i
+	}
 	for _, v := range variants {
-		column := slices.Index(grid.Variants, v.Name)
-		if column < 0 {
+		column, found := columns[v.Name]
+		if !found {
 			continue
 		}
 		shares := make([]float64, min(len(grid.Questions), enough))

@@ -141,10 +141,11 @@ func TestAStoreThatFailsWritesNoPage(t *testing.T) {
 
 func BenchmarkWrite(b *testing.B) {
 	for name, s := range map[string]sample{
-		"100k":              {systems: 10, questions: 1000, repetitions: 5},
-		"100k-of-100KB":     {systems: 10, questions: 1000, repetitions: 5, resultSize: 100_000},
-		"100k-200-variants": {systems: 100, questions: 500, repetitions: 1},
-		"1M":                {systems: 5, questions: 100_000, repetitions: 1},
+		"100k":               {systems: 10, questions: 1000, repetitions: 5},
+		"100k-of-100KB":      {systems: 10, questions: 1000, repetitions: 5, resultSize: 100_000},
+		"100k-200-variants":  {systems: 100, questions: 500, repetitions: 1},
+		"100k-5000-variants": {systems: 2500, questions: 20, repetitions: 1},
+		"1M":                 {systems: 5, questions: 100_000, repetitions: 1},
 	} {
 		b.Run(name, func(b *testing.B) {
 			e := s.experiment(b)

@@ -130,7 +130,7 @@ const journeys = {
   async published(page) {
     await shows(page, 'h1', 'warming/gpt-4-turbo');
     await shows(page, '.card', '93.2%');
-    await picture(page, 'top', { fullPage: true, clip: { x: 0, y: 0, width: 1280, height: 1400 } });
+    await picture(page, 'top', { fullPage: true, clip: { x: 0, y: 0, width: 1280, height: 1190 } });
     await picture(page, 'page', { fullPage: true });
     await click(page, 'See a failing question');
     await shows(page, 'dialog', 'These results have no transcripts.');
@@ -163,9 +163,13 @@ async function main() {
     page.on('console', (message) => { if (['error', 'warning'].includes(message.type())) faults.push(message.text()); });
     page.on('pageerror', (error) => faults.push(error.stack));
     page.on('request', (request) => { if (!request.url().startsWith(url)) faults.push(`a request for ${request.url()}`); });
+    const devtools = await page.context().newCDPSession(page);
+    await devtools.send('Performance.enable');
     await page.goto(url);
     assert.deepEqual(faults, []);
-    console.log(`ready after ${await page.evaluate(() => Math.round(performance.now()))} ms`);
+    const { metrics } = await devtools.send('Performance.getMetrics');
+    const cpu = metrics.find(({ name }) => name === 'ProcessTime').value;
+    console.log(`ready after ${await page.evaluate(() => Math.round(performance.now()))} ms, and ${Math.round(cpu * 1000)} ms of the tab's CPU`);
     await journeys[journey](page);
     assert.deepEqual(faults, []);
   } finally {
