@@ -1,7 +1,7 @@
 package plots
 
 import (
-	"bufio"
+	"bytes"
 	"fmt"
 	"html"
 	"image/color"
@@ -13,7 +13,7 @@ import (
 
 // writeSVG does without vgsvg, which can give a mark no title and a text no fallback font.
 func (s *scene) writeSVG(w io.Writer) error {
-	out := bufio.NewWriter(w)
+	out := new(bytes.Buffer)
 	fmt.Fprintf(out, `<svg xmlns="http://www.w3.org/2000/svg" width="%[1]g" height="%[2]s" viewBox="0 0 %[1]g %[2]s" role="img" aria-label="%[3]s"`+
 		` font-family="Liberation Sans, Arial, Helvetica, sans-serif" stroke-linejoin="round">`+"\n"+
 		`<rect width="100%%" height="100%%"%[4]s/>`+"\n",
@@ -37,7 +37,8 @@ func (s *scene) writeSVG(w io.Writer) error {
 		out.WriteByte('\n')
 	}
 	out.WriteString("</svg>\n")
-	return out.Flush()
+	_, err := out.WriteTo(w)
+	return err
 }
 
 func escape(value string) string { return html.EscapeString(printable(value)) }
@@ -57,7 +58,7 @@ func svgPaint(attribute string, c color.NRGBA) string {
 	return paint
 }
 
-func writeSVGFigure(out *bufio.Writer, f *figure) {
+func writeSVGFigure(out *bytes.Buffer, f *figure) {
 	path := append(out.AvailableBuffer(), `<path d="`...)
 	separator := byte('M')
 	for _, p := range f.points {
@@ -78,7 +79,7 @@ func writeSVGFigure(out *bufio.Writer, f *figure) {
 	out.WriteString("/>")
 }
 
-func writeSVGText(out *bufio.Writer, t *text) {
+func writeSVGText(out *bytes.Buffer, t *text) {
 	b, share := t.box, float64(t.align)
 	if t.upright {
 		fmt.Fprintf(out, `<text transform="translate(%.1f %.1f) rotate(-90)"`, b.left+t.baseline(), b.bottom-share*(b.bottom-b.top))
