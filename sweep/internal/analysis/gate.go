@@ -129,7 +129,11 @@ func (t *table) conditions(g gate, s *series) ([]result.Condition, error) {
 	conditions := []result.Condition{}
 	add := func(kind string, limit float64, judge func(match, float64) result.Condition) {
 		c := result.Condition{Verdict: result.GateSkipped, Reason: "there is no variant to compare with the baseline"}
-		if s.against != nil {
+		switch {
+		case s.against == nil:
+		case s.Twin != 0 && s.Twin == s.against.Twin:
+			c = result.Condition{Verdict: result.GatePass, Reason: "it is the same agent as " + s.against.Name}
+		default:
 			c = judge(match{s, s.against}, limit)
 		}
 		c.Kind, c.Limit = kind, result.Known(limit)

@@ -48,4 +48,6 @@ type Variant struct {
 	Against string
 	// Reference marks such a counterpart. It is not gated, and cannot win.
 	Reference bool
+	// Twin, if not zero, is the same for variants that are one agent at one price, and so share their trials.
+	Twin int
 }

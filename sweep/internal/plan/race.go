@@ -30,6 +30,9 @@ func (e *Experiment) Race() *Race {
 		Baseline: slices.IndexFunc(m.Variants, func(v runs.Variant) bool { return v.Name == m.Baseline }),
 		Eligible: eligible(m),
 	}
+	for _, meets := range config.Eligible {
+		config.Excluded = append(config.Excluded, !meets)
+	}
 	for _, v := range m.Variants {
 		config.Names = append(config.Names, v.Name)
 	}
@@ -49,7 +52,10 @@ func eligible(m *runs.Manifest) []bool {
 	certain := make([]bool, len(m.Variants))
 	for v := range m.Variants {
 		matches, err := filter.Matches(where.Variant{Name: m.Variants[v].Name, Axes: m.AxesOf(v), Definition: &m.Variants[v].Definition})
-		certain[v] = matches && err == nil
+		if err != nil {
+			return nil
+		}
+		certain[v] = matches
 	}
 	return certain
 }

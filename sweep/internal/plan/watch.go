@@ -114,4 +114,3 @@ func (w *watcher) isByproduct(file, name string) bool {
 			return part == ".sweep" || part == ".git" || part == "__pycache__" || part == ".env"
 		})
 }
-

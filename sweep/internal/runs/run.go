@@ -69,6 +69,9 @@ func (g *Grid) Input(drops Drops) analysis.Input {
 			Name: v.Name, Labels: v.Labels, Aliases: v.matrixAliases(), Definition: &v.Definition,
 			ToolTokens: v.ToolTokens, Dropped: drops[v.Name], Against: v.Against, Reference: v.Reference,
 		})
+		if first := g.sharesWith[i]; g.Variants[first].Prices == v.Prices {
+			in.Variants[i].Twin = first + 1
+		}
 	}
 	for _, v := range g.Variants {
 		if v.Against != "" && !named[v.Against] {
