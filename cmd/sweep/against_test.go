@@ -48,7 +48,7 @@ func TestEachWayThatAPromptChangeCanEnd(t *testing.T) {
 	p.apply(4, append(against, "--var", "base_url="+down.URL)...)
 
 	p.write("prompt.md", "You answer questions about a warehouse.\n")
-	p.run(3, append([]string{"apply", "--yes", "--format", "markdown"}, against...)...).says("no\\_regression", "clerk@HEAD")
+	p.run(3, append([]string{"apply", "--yes", "--format", "markdown"}, against...)...).says("FAIL: no_regression on clerk", "`clerk@HEAD`")
 	equal(t, "what git sees", p.git("status", "--porcelain", "--untracked-files=no"), " M prompt.md\n")
 	p.run(1, "apply", "--yes", "--against", "no-such-ref").says("no such git ref")
 }

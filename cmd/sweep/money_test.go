@@ -51,7 +51,7 @@ func TestThePublishedStudyComesOutToTheDigit(t *testing.T) {
 	near(t, "without", report.Variant("servers=none").Metrics["cost_usd"].Mean, 0.034636)
 	near(t, "with", report.Variant("servers=idle").Metrics["cost_usd"].Mean, 0.044379)
 	near(t, "output", report.Variant("servers=idle").Metrics["output_tokens"].Mean, 144.5)
-	p.run(0, "report").says("$0.034636", "$0.044379", "+28.1%")
+	p.run(0, "compare", "servers=none", "servers=idle").says("$0.034636", "$0.044379", "144.5", "+28.1%")
 }
 
 func TestATierIsChosenForEachRequest(t *testing.T) {

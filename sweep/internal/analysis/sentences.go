@@ -224,7 +224,7 @@ func (t *table) notes(e *result.Experiment) []string {
 			"Intervals, gates and verdicts on cost, tokens and time are not adjusted.")
 	}
 	if slices.ContainsFunc(e.Variants, func(v result.Variant) bool { return v.Dropped != nil }) {
-		notes = append(notes, "The figures of variants that the race dropped are partial, and take no part in tests, effects or the front.")
+		notes = append(notes, "The figures of variants that the race dropped are partial, and take no part in tests, effects or the front. One of them may have the best pass rate.")
 	}
 	if len(e.Effects) == 0 && len(e.Axes) > 1 && len(e.Comparisons) > 1 {
 		notes = append(notes, "No effect of an axis is given, because no two variants with results differ in one axis alone.")

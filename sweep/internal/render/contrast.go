@@ -63,13 +63,13 @@ func measures(c *result.Contrast) grid {
 		ratio result.Ratio
 		write func(result.Number) string
 	}{
-		{"cost", c.CostUSD, USD}, {"input tokens", c.InputTokens, amount}, {"output tokens", c.OutputTokens, amount},
+		{"cost", c.CostUSD, exactUSD}, {"input tokens", c.InputTokens, amount}, {"output tokens", c.OutputTokens, amount},
 		{"duration", c.DurationMS, milliseconds}, {"iterations", c.Iterations, amount}, {"tool calls", c.ToolCalls, amount},
 	} {
 		r := m.ratio
 		row := measure{m.name, m.write(r.Against), m.write(r.Variant), "-", "-", ""}
 		if r.Ratio.Mean.IsKnown() {
-			row.change, row.interval = change(r.Ratio.Mean), roughly(interval(r.Ratio, change), r.Rough)
+			row.change, row.interval = exactChange(r.Ratio.Mean), roughly(interval(r.Ratio, change), r.Rough)
 		}
 		if r.Against.IsKnown() && r.Variant.IsKnown() {
 			row.verdict = r.Verdict

@@ -127,12 +127,8 @@ func (r *reporter) usage() {
 func (r *reporter) tools() {
 	type T = result.ToolUse
 	tools, more := firstOf(totalCalls(r.Variants), r.limits.rows)
-	focus := r.Variant(string(r.Winner))
-	if focus == nil {
-		focus = r.Variant(r.Baseline)
-	}
-	unused := focus != nil && focus.UnusedTools != nil && len(focus.UnusedTools.Tools) > 0
-	if len(tools) > 0 || unused {
+	wasteful := r.wasteful()
+	if len(tools) > 0 || wasteful != nil {
 		r.section("Tools", true)
 	}
 	if len(tools) > 0 {
@@ -144,9 +140,29 @@ func (r *reporter) tools() {
 		})
 		sayMore(r.page, more)
 	}
-	if unused {
-		r.say(plain, unusedSentence(focus.Name, focus.UnusedTools))
+	if wasteful != nil {
+		r.say(plain, unusedSentence(wasteful.Name, wasteful.UnusedTools))
 	}
+}
+
+// wasteful is the first of the winner, the baseline and the rest that was shown tools which it never called, or nil.
+func (r *reporter) wasteful() *result.Variant {
+	for _, v := range slices.Concat([]*result.Variant{r.Variant(string(r.Winner)), r.Variant(r.Baseline)}, r.ranked) {
+		if v != nil && v.UnusedTools != nil && len(v.UnusedTools.Tools) > 0 {
+			return v
+		}
+	}
+	return nil
+}
+
+func (r *reporter) drops() {
+	var items []string
+	for _, v := range r.ranked {
+		if v.Dropped != nil {
+			items = append(items, fmt.Sprintf("%s, after %s: %s.", v.Name, counted(v.Dropped.After, "trial"), v.Dropped.Reason))
+		}
+	}
+	writeList(r.page, "Dropped by the race", false, items, r.limits.rows)
 }
 
 func totalCalls(variants []result.Variant) []result.ToolUse {

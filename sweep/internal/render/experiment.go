@@ -41,6 +41,7 @@ func writeExperiment(p page, e *result.Experiment, l limits) {
 	r.variants()
 	r.gates()
 	r.errors()
+	r.drops()
 	writeList(p, "Warnings", false, e.Warnings, l.rows)
 	r.comparisons()
 	r.effects()

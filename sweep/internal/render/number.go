@@ -33,6 +33,14 @@ func USD(n result.Number) string {
 	return "$" + text
 }
 
+// exactUSD writes a trial's cost to the millionth of a dollar, for checking against a bill.
+func exactUSD(n result.Number) string {
+	if v := n.Float(); v > 0 {
+		return "$" + grouped(strconv.FormatFloat(v, 'f', max(6, decimalsFor(v)), 64))
+	}
+	return USD(n)
+}
+
 // decimalsFor is how many decimals give a positive number three significant digits.
 func decimalsFor(v float64) int { return max(0, 2-int(math.Floor(math.Log10(v)))) }
 
@@ -86,7 +94,7 @@ func amount(n result.Number) string {
 	switch v := n.Float(); {
 	case !n.IsKnown():
 		return unknown
-	case v >= 100 || v == math.Trunc(v):
+	case v >= 1000 || v == math.Trunc(v):
 		return grouped(strconv.FormatFloat(v, 'f', 0, 64))
 	case v < 1 && v > 0:
 		return strconv.FormatFloat(v, 'g', 2, 64)
@@ -138,6 +146,14 @@ func change(ratio result.Number) string {
 		return fmt.Sprintf("%+.1f%%", rise)
 	}
 	return fmt.Sprintf("%+.0f%%", rise)
+}
+
+// exactChange is [change] to a tenth of a percent.
+func exactChange(ratio result.Number) string {
+	if rise := 100 * (ratio.Float() - 1); math.Abs(rise) >= 10 && rise < 200 {
+		return fmt.Sprintf("%+.1f%%", rise)
+	}
+	return change(ratio)
 }
 
 func pValue(n result.Number) string {

@@ -55,7 +55,7 @@ func (t *terminal) plan(e *result.PlannedExperiment) {
 	}
 	for _, gate := range e.Outlook.Gates {
 		if gate.Possible && gate.Summary != "" { // the rest are warnings
-			notes = append(notes, gate.Summary)
+			notes = append(notes, fmt.Sprintf("Gate %q: %s.", gate.Name, gate.Summary))
 		}
 	}
 	const mostNotes = 12

@@ -226,7 +226,7 @@ func TestContrast(t *testing.T) {
 	c.Fields = []result.FieldChange{{Field: "system", A: same + "Guess.", B: same + "Cite."}}
 	text := output(t, func(w io.Writer) error { return Contrast(w, c, Options{Width: 80}) })
 	mustFit(t, text, 80)
-	mustSay(t, text, c.Summary, "pass rate 60.0% 70.0% +10.0", "cost $0.02 $0.01 -50%", "Guess.", "Cite.",
+	mustSay(t, text, c.Summary, "pass rate 60.0% 70.0% +10.0", "cost $0.020000 $0.010000 -50.0%", "Guess.", "Cite.",
 		"Worse on 1 question, 1 broken", "q0 1/1 0/1 broken", "Better on 2 questions, 2 fixed", "q4 0/1 1/1 fixed")
 }
 
