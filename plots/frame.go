@@ -77,7 +77,7 @@ func (s *scene) xTitle(title string, area box) {
 func (s *scene) yAxis(y scale, title string, area box) box {
 	title = s.fonts.shorten(y.title(title), axisStyle, area.bottom-area.top)
 	s.writeUpright(title, axisStyle, point{area.left + 6, (area.top + area.bottom) / 2}, alignMiddle)
-	ticks, widest := y.ticks(42), 0.0
+	ticks, widest := y.ticks(34), 0.0
 	for _, tick := range ticks {
 		widest = max(widest, s.fonts.width(tick.Label, quietStyle))
 	}

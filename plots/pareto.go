@@ -89,7 +89,9 @@ func (c Pareto) draw(s *scene) error {
 	area, dots, bars := c.plot(s, points, area)
 
 	labels := c.labels(s, notable(dots))
-	placer := placer{area: area.grow(-1), labels: labels, lines: c.drawFront(s, dots)}
+	// Labels may reach a little into the margins, since the best variants tend to lie in a corner.
+	room := box{area.left + 1, area.top - 2, area.right + margin/2, area.bottom - 1}
+	placer := placer{area: room, labels: labels, lines: c.drawFront(s, dots)}
 	if len(dots) <= mostLabels { // in a crowd, bars are faint and everywhere
 		placer.bars = bars
 	}
@@ -122,7 +124,7 @@ func (c Pareto) plot(s *scene, points []Point, area box) (box, []dot, []segment)
 	if y.log && slices.ContainsFunc(ys, func(e Estimate) bool { return e.Mean < smallest }) {
 		y.log, y.lo = false, 0
 	}
-	y.from, y.to = area.bottom-ringRadius-1, area.top+ringRadius+1
+	y.from, y.to = area.bottom-ringRadius-1, area.top+3*ringRadius
 	area = s.yAxis(y, c.Y.Label, area)
 	x := s.gutteredAxis(c.X, xs, area)
 	var bars []segment

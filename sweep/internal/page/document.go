@@ -23,7 +23,7 @@ const megabyte = 1_000_000
 var (
 	fileLimits = limits{
 		variants: 2 * megabyte, charts: 2.5 * megabyte, grid: 3 * megabyte, definitions: megabyte,
-		transcripts: 5 * megabyte, transcriptCount: 2000,
+		transcripts: 5 * megabyte, transcriptCount: 3000,
 	}
 	// A served page fetches its transcripts one by one.
 	liveLimits = limits{variants: 64 * megabyte, charts: 16 * megabyte, grid: 128 * megabyte, definitions: 32 * megabyte}

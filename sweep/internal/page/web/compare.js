@@ -6,7 +6,9 @@
 function markedLines(text, other) {
   if (text === undefined) return h('small', {}, 'unset');
   const shared = new Set(other?.split('\n'));
-  return h('pre', {}, text.split('\n').flatMap((line) => [shared.has(line) ? line : h('mark', {}, line), '\n']));
+  const lines = text.split('\n');
+  return h('pre', lines.length > 12 || text.length > 600 ? { tabindex: '0' } : {},
+    lines.flatMap((line) => [shared.has(line) ? line : h('mark', {}, line), '\n']));
 }
 
 /**
@@ -71,6 +73,9 @@ function compareView(experiment) {
       comparison?.against === names[pair[0]] ? h('p', { class: 'summary' }, comparison.summary)
         : h('p', { class: 'hint' }, 'This report has no test of B against A; sweep compare A B makes one.'),
       definitionsView(experiment, pair), experiment.questions.length > 0 && changesView(experiment, pair));
+    requestAnimationFrame(() => result.querySelectorAll('pre').forEach((pre) => {
+      pre.scrollTop = (pre.querySelector('mark')?.offsetTop ?? 0) - 60; // a long text opens at its first difference
+    }));
   }
   update();
   return part('compare', 'Compare', h('div', { class: 'controls' }, ['A', 'B'].map((side, i) => (

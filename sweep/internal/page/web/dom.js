@@ -71,6 +71,14 @@ function filterBox(label, action) {
 }
 
 /**
+ * Lets a variant's name break between its axes.
+ * @param {string} name
+ */
+function breakable(name) {
+  return name.split(/(?<=[,/])/).flatMap((piece) => [piece, h('wbr')]);
+}
+
+/**
  * @param {string} text
  * @param {string} kind
  */

@@ -26,7 +26,10 @@ const points = (value) => `${value < 0 ? '−' : value > 0 ? '+' : ''}${Math.abs
 const dollars = (value) => `$${value >= 1 && value < 1000 ? value.toFixed(2) : amount(value).replace(/\.\d$/, '$&0')}`;
 
 /** @type {Format} */
-const milliseconds = (value) => (value >= 1000 ? `${amount(value / 1000)} s` : `${amount(value)} ms`);
+const milliseconds = (value) => {
+  if (value > 0 && value < 0.1) return '<0.1 ms';
+  return value >= 1000 ? `${amount(value / 1000)} s` : `${amount(value)} ms`;
+};
 
 /** @type {Format} */
 const times = (value) => `${amount(value)}×`;

@@ -77,7 +77,7 @@ function questionsView(experiment) {
     head.classList.toggle('few', columns.length <= 10);
     fill(head, h('th', { scope: 'col' }, 'Question'), columns.map((column) => {
       const name = experiment.variants[column].name;
-      return h('th', { scope: 'col', 'data-tip': name }, h('span', {}, name.split(/(?<=[,/])/).flatMap((piece) => [piece, h('wbr')])));
+      return h('th', { scope: 'col', 'data-tip': name }, h('span', {}, breakable(name)));
     }));
     fill(body, rows.slice(0, state.shown).map((row) => h('tr', {},
       h('th', { scope: 'row', 'data-tip': experiment.questions[row] }, experiment.questions[row]),

@@ -68,7 +68,7 @@ function variantColumns(experiment) {
   });
   /** @type {Column[]} */
   const columns = [
-    { title: 'Variant', key: (v) => v.name, cell: (v) => [h('bdi', {}, v.name), ...experiment.badges(v),
+    { title: 'Variant', key: (v) => v.name, cell: (v) => [h('bdi', {}, breakable(v.name)), ...experiment.badges(v),
       !!v.aliases?.length && h('small', {}, `also ${v.aliases.join('; ')}`), v.dropped && h('small', {}, v.dropped.reason)] },
     { title: 'Pass rate', descending: true, key: (v) => v.metrics.pass_rate?.mean,
       cell: (v) => [rateBar(v.metrics.pass_rate), ...estimateCell(v.metrics.pass_rate, percent)] },
