@@ -1,6 +1,7 @@
 package loop
 
 import (
+	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -26,6 +27,9 @@ type HostOptions struct {
 	Secret func(name string) (string, bool)
 	// Wire, if set, is sent the raw traffic with models and servers, without secrets.
 	Wire io.Writer
+	// Admit, if set, keeps models' limits in the host's place, so that hosts on many
+	// machines can share them. It should end in a call of one host's [Host.Admit].
+	Admit func(ctx context.Context, model Model, requestBytes int) (release func(used *Usage), err error)
 }
 
 // A Host runs agents. They share its connections to servers, one for each
@@ -152,20 +156,24 @@ func (h *Host) endpoint(m Model) (*provider.Endpoint, error) {
 	if secrets.err != nil {
 		return nil, secrets.err
 	}
-	key := fmt.Sprintf("%q %q %d %d %d", []string{m.Provider, m.ID, m.BaseURL, m.APIVersion, m.APIKey},
+	return h.sharedEndpoint("send", m, func(options *provider.EndpointOptions) {
+		options.APIKey, options.Headers, options.Wire = apiKey, headers, h.wire("model "+m.ID)
+		h.delegateLimits(m, options)
+	}), nil
+}
+
+// sharedEndpoint returns a model's one endpoint for a use. adjust completes the options of a new one.
+func (h *Host) sharedEndpoint(use string, m Model, adjust func(*provider.EndpointOptions)) *provider.Endpoint {
+	key := fmt.Sprintf("%q %q %d %d %d", []string{use, m.Provider, m.ID, m.BaseURL, m.APIVersion, m.APIKey},
 		m.Headers, m.Concurrency, m.RequestsPerMinute, m.TokensPerMinute)
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.endpoints[key] == nil {
-		h.endpoints[key] = provider.NewEndpoint(provider.EndpointOptions{
-			Client:            h.client,
-			APIKey:            apiKey,
-			Headers:           headers,
-			Concurrency:       m.Concurrency,
-			RequestsPerMinute: m.RequestsPerMinute,
-			TokensPerMinute:   m.TokensPerMinute,
-			Wire:              h.wire("model " + m.ID),
-		})
+		options := provider.EndpointOptions{
+			Client: h.client, Concurrency: m.Concurrency, RequestsPerMinute: m.RequestsPerMinute, TokensPerMinute: m.TokensPerMinute,
+		}
+		adjust(&options)
+		h.endpoints[key] = provider.NewEndpoint(options)
 	}
-	return h.endpoints[key], nil
+	return h.endpoints[key]
 }

@@ -33,6 +33,9 @@ type ApplyOptions struct {
 	Stop <-chan struct{}
 	// Progress is called a few times a second, by one goroutine at a time.
 	Progress func(Progress)
+	// Cluster, if set, runs every trial on workers. Concurrency then caps
+	// the trials in flight on them all, and by default is as many as they take.
+	Cluster *Cluster
 }
 
 // Progress is how far one experiment's run has got.
@@ -58,21 +61,31 @@ func (p *Project) Apply(ctx context.Context, options ApplyOptions) (report resul
 	}
 	s := &session{Project: p, store: st, outDir: cmp.Or(options.OutDir, p.defaultOutDir())}
 	defer func() { err = errors.Join(err, s.close()) }()
+	if options.Cluster != nil {
+		return s.applyOnWorkers(ctx, options)
+	}
 	planned, err := s.plan(ctx, options.PlanOptions)
 	if err != nil {
 		return report, err
 	}
 	runners, err := s.localRunners(ctx, planned)
-	if err == nil && options.Pilot == 0 {
+	if err == nil {
+		err = s.approve(planned, options)
+	}
+	if err != nil {
+		return report, err
+	}
+	return s.runAll(ctx, runners, schedule.Options{Concurrency: options.concurrency()}, options)
+}
+
+func (s *session) approve(planned result.Plan, options ApplyOptions) (err error) {
+	if options.Pilot == 0 {
 		err = output.CheckWritable(s.outDir)
 	}
 	if err == nil && options.Confirm != nil {
 		err = options.Confirm(planned)
 	}
-	if err != nil {
-		return report, err
-	}
-	return s.runAll(ctx, runners, options)
+	return err
 }
 
 // localRunners also makes sure of every key that the work needs, before any of it is paid for.
@@ -88,7 +101,8 @@ func (s *session) localRunners(ctx context.Context, planned result.Plan) ([]runn
 	return runners, nil
 }
 
-func (s *session) runAll(ctx context.Context, runners []runner.Runner, options ApplyOptions) (result.Report, error) {
+// runAll takes from pace how many trials may be in flight.
+func (s *session) runAll(ctx context.Context, runners []runner.Runner, pace schedule.Options, options ApplyOptions) (result.Report, error) {
 	report := result.Report{Format: result.Format, Experiments: []result.Experiment{}}
 	budget := math.Inf(1)
 	if options.Budget != nil {
@@ -101,7 +115,7 @@ func (s *session) runAll(ctx context.Context, runners []runner.Runner, options A
 			}
 		}
 		run, err := schedule.Run(ctx, experiment, schedule.Options{
-			Runner: runners[i], Concurrency: options.concurrency(), Budget: budget, Pilot: options.Pilot,
+			Runner: runners[i], Concurrency: pace.Concurrency, Places: pace.Places, Budget: budget, Pilot: options.Pilot,
 			Stop: options.Stop, Progress: progressOf(experiment, options.Progress),
 		})
 		if err != nil {

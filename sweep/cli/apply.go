@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sweep/sweep/sweep"
+	"github.com/sweep/sweep/sweep/internal/cluster"
 	"github.com/sweep/sweep/sweep/internal/output"
 	"github.com/sweep/sweep/sweep/internal/reader"
 	"github.com/sweep/sweep/sweep/internal/render"
@@ -19,7 +20,8 @@ import (
 
 type applyFlags struct {
 	planFlags
-	format string
+	format  string
+	network cluster.Network
 }
 
 func (c *console) applyCommand() *cobra.Command {
@@ -30,12 +32,31 @@ func (c *console) applyCommand() *cobra.Command {
 			if f.json {
 				f.format = "json"
 			}
+			if f.network.Address == "" && f.network.NATS == "" && (f.network != cluster.Network{} || command.Flags().Changed("listen") || command.Flags().Changed("nats")) {
+				return usagef("workers need a place to meet; give --listen HOST:PORT or --nats URL")
+			}
 			return c.apply(command.Context(), pathIn(args, 0), &f)
 		},
 	}
 	f.register(command)
 	choiceFlag(command, &f.format, "format", "of the report", "table", "json", "markdown", "junit")
+	command.Flags().StringVar(&f.network.Address, "listen", "", "run no trial here, but on workers that join at this `HOST:PORT`")
+	networkFlags(command, &f.network)
+	command.MarkFlagsMutuallyExclusive("listen", "nats")
+	command.Flags().Lookup("concurrency").Usage = "trials in flight at once (default 8, or with workers as many as they take)"
 	return command
+}
+
+// cluster is nil if the trials run here.
+func (f *applyFlags) cluster(notify func(string)) *sweep.Cluster {
+	n := f.network
+	if n == (cluster.Network{}) {
+		return nil
+	}
+	return &sweep.Cluster{
+		Listen: n.Address, NATS: n.NATS, NATSCredentials: n.Credentials,
+		TLSCert: n.TLSCert, TLSKey: n.TLSKey, TLSCA: n.TLSCA, Insecure: n.Insecure, Notify: notify,
+	}
 }
 
 func (c *console) apply(ctx context.Context, path string, f *applyFlags) error {
@@ -61,7 +82,7 @@ func (c *console) apply(ctx context.Context, path string, f *applyFlags) error {
 
 	progress := c.meter()
 	report, applyErr := project.Apply(interrupt.ctx, sweep.ApplyOptions{
-		PlanOptions: f.options, OutDir: f.outDir, Stop: interrupt.stop, Progress: progress.show,
+		PlanOptions: f.options, OutDir: f.outDir, Stop: interrupt.stop, Progress: progress.show, Cluster: f.cluster(c.notice),
 		Confirm: func(planned result.Plan) error {
 			if err := c.approve(interrupt.ctx, planned, saved, f); err != nil {
 				return err

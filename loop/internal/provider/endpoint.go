@@ -16,6 +16,8 @@ type EndpointOptions struct {
 	Concurrency       int
 	RequestsPerMinute int
 	TokensPerMinute   int
+	// Admit, if set, stands for limits that are kept elsewhere, as by another endpoint's [Endpoint.Admit].
+	Admit func(ctx context.Context, size int) (release func(*Usage), err error)
 
 	// Wire, if set, sees each body, less the key; direction is "send" or "receive".
 	Wire func(direction string, message []byte)
@@ -80,6 +82,10 @@ func (e *Endpoint) attempt(w *waiter, x *Exchange) (outcome, error) {
 		defer func() { <-e.slots }()
 	}
 	tokens, err := e.limiter.admit(w, len(x.Body))
+	release := func(*Usage) {}
+	if err == nil && e.options.Admit != nil {
+		release, err = w.admitted(e.options.Admit, len(x.Body))
+	}
 	if err == nil {
 		err = w.ended()
 	}
@@ -88,6 +94,7 @@ func (e *Endpoint) attempt(w *waiter, x *Exchange) (outcome, error) {
 	}
 	if err != nil {
 		e.limiter.settle(tokens, outcome{unbilled: true})
+		release(&Usage{})
 		return outcome{}, err
 	}
 	e.health.begin()
@@ -95,6 +102,7 @@ func (e *Endpoint) attempt(w *waiter, x *Exchange) (outcome, error) {
 	o := e.roundTrip(w.ctx, x)
 	duration := time.Since(started)
 	e.limiter.settle(tokens, o)
+	release(o.used())
 	e.health.end(o)
 	if x.After != nil {
 		x.After(Attempt{Started: started, Duration: duration, Wait: w.waited, Usage: o.reply.Usage, Err: o.err, Unbilled: o.unbilled})

@@ -40,10 +40,14 @@ func NewBudget(limit float64) *Budget { return &Budget{limit: limit} }
 // nothing in flight, it and all later ones get [runner.ErrOutOfBudget].
 func (b *Budget) Reserve(ctx context.Context, paused <-chan struct{}, rank int, worstUSD float64) (settle func(spentUSD float64), err error) {
 	c := &claim{rank: rank, worst: worstUSD, answer: make(chan bool, 1)}
+	cancelled := ctx.Done()
 	b.mu.Lock()
 	place, _ := slices.BinarySearchFunc(b.waiting, rank+1, func(c *claim, rank int) int { return c.rank - rank })
 	b.waiting = slices.Insert(b.waiting, place, c)
 	b.serve()
+	if len(c.answer) > 0 { // there is no wait to cut short
+		cancelled, paused = nil, nil
+	}
 	b.mu.Unlock()
 
 	select {
@@ -54,7 +58,7 @@ func (b *Budget) Reserve(ctx context.Context, paused <-chan struct{}, rank int, 
 		return func(spentUSD float64) { b.settle(c, spentUSD) }, nil
 	case <-paused:
 		err = loop.ErrPaused
-	case <-ctx.Done():
+	case <-cancelled:
 		err = ctx.Err()
 	}
 	b.withdraw(c)

@@ -85,7 +85,7 @@ func (q *queue) choose() (next *lane, more bool) {
 	if busy == 0 || q.closed {
 		return nil, false
 	}
-	if q.inFlight > 0 && !q.affordable(q.inFlight+1) {
+	if q.inFlight >= q.concurrency || q.inFlight > 0 && !q.affordable(q.inFlight+1) {
 		return nil, true
 	}
 	// Models that are answering stay level, so that a run cut short is balanced.
@@ -151,6 +151,14 @@ func (q *queue) done(l *lane) {
 	defer q.mu.Unlock()
 	l.inFlight--
 	q.inFlight--
+}
+
+// resize changes how many trials may be in flight.
+func (q *queue) resize(concurrency int) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.concurrency = concurrency
+	q.changed.Signal()
 }
 
 // nudge has a waiting worker look again, since a lane may have fallen silent.

@@ -21,6 +21,8 @@ type Options struct {
 	Runner      runner.Runner
 	Concurrency int
 	Budget      float64 // what the command may still spend; +Inf for no cap
+	// Places, if set, says how many trials the runner has room for, until changed is closed. Concurrency still caps them.
+	Places func() (places int, changed <-chan struct{})
 	// Pilot, if not zero, runs only so many trials.
 	Pilot int
 	// Stop, once closed, lets requests in flight finish and puts their trials away.
@@ -167,15 +169,36 @@ func (s *session) runAll(ctx context.Context, cells []runs.Cell) {
 	}
 	s.queue.mu.Unlock()
 	var workers sync.WaitGroup
-	for range min(s.Concurrency, len(cells)) {
-		workers.Go(func() {
-			for t, l := s.queue.take(); l != nil; t, l = s.queue.take() {
-				s.runTask(ctx, t, l)
-				s.queue.done(l)
-			}
-		})
+	defer workers.Wait()
+	emptied := make(chan struct{})
+	noteEmptied := sync.OnceFunc(func() { close(emptied) })
+	for started := 0; len(cells) > 0; {
+		places, changed := s.places()
+		s.queue.resize(places)
+		for ; started < min(places, len(cells)); started++ {
+			workers.Go(func() {
+				defer noteEmptied()
+				for t, l := s.queue.take(); l != nil; t, l = s.queue.take() {
+					s.runTask(ctx, t, l)
+					s.queue.done(l)
+				}
+			})
+		}
+		select {
+		case <-changed:
+		case <-emptied:
+			return
+		}
 	}
-	workers.Wait()
+}
+
+// places is never 0: a runner with no room is given one job to wait with.
+func (s *session) places() (int, <-chan struct{}) {
+	if s.Places == nil {
+		return s.Concurrency, nil
+	}
+	places, changed := s.Places()
+	return min(max(places, 1), s.Concurrency), changed
 }
 
 func (s *session) runTask(ctx context.Context, t task, l *lane) {
