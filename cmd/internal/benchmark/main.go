@@ -187,6 +187,9 @@ func (b *bench) run(ctx context.Context) error {
 	var failed []string
 	for _, s := range scenarios {
 		if slices.Contains(b.scenarios, s.name) && ctx.Err() == nil {
+			if b.scale != 1 {
+				s.title += fmt.Sprintf(" (with questions scaled by %g)", b.scale)
+			}
 			fmt.Printf("\n## %s\n\n", s.title)
 			if err := s.run(ctx, b); err != nil {
 				failed = append(failed, s.name)

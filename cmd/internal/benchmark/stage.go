@@ -15,6 +15,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"golang.org/x/term"
 )
 
 const (
@@ -63,7 +65,9 @@ func (b *bench) scaled(n int) int { return max(int(math.Round(float64(n)*b.scale
 // stage takes the number of questions at full scale.
 func (b *bench) stage(ctx context.Context, name string, w workload, questions int) (*stage, error) {
 	s := &stage{bench: b, workload: w, dir: filepath.Join(b.scratch, name+"-"+w.name), questions: b.scaled(questions), concurrency: usualConcurrency}
-	fmt.Fprintln(os.Stderr, "Running", filepath.Base(s.dir))
+	if b.keep || !term.IsTerminal(int(os.Stdout.Fd())) { // on a terminal the rows show progress
+		fmt.Fprintln(os.Stderr, "Running", filepath.Base(s.dir))
+	}
 	if err := errors.Join(os.Mkdir(s.dir, 0o755), s.writeQuestions()); err != nil {
 		return nil, err
 	}
