@@ -9,10 +9,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/sweep/sweep/loop/internal/sandbox"
 	"github.com/sweep/sweep/loop/internal/toolbox"
 	"github.com/sweep/sweep/loop/internal/workdir"
 )
@@ -93,6 +95,9 @@ func (h *Host) connect(ctx context.Context, s Server, credentials map[string]str
 			return nil, h.serverError(s.Name, "start", err)
 		}
 	}
+	if box := config.Sandbox; box != nil && s.Workdir != "" && !slices.Contains(box.Read, config.Dir) && !holds(config.Dir, h.path(s.Dir)) {
+		box.Write = append(box.Write, config.Dir)
+	}
 	conn, err := toolbox.Connect(ctx, config)
 	if err != nil {
 		_ = remove()
@@ -102,6 +107,18 @@ func (h *Host) connect(ctx context.Context, s Server, credentials map[string]str
 	c.close = sync.OnceValue(func() error { return errors.Join(conn.Close(), remove()) })
 	return c, h.adopt(c)
 }
+
+// holds reports whether a folder is dir or lies above it. A sandbox is not
+// given such a folder unasked, since .env is beside the declaration.
+func holds(folder, dir string) bool {
+	folder, folderErr := filepath.EvalSymlinks(folder)
+	dir, dirErr := filepath.EvalSymlinks(dir)
+	relative, err := filepath.Rel(folder, dir)
+	return folderErr != nil || dirErr != nil || err == nil && filepath.IsLocal(relative)
+}
+
+// SandboxEngine returns the engine that a [Sandbox]'s setting stands for on this machine, or why none can be used.
+func SandboxEngine(setting string) (string, error) { return sandbox.Detect(setting) }
 
 func (h *Host) serverError(server, stage string, err error) error {
 	if start, ok := errors.AsType[*toolbox.StartError](err); ok {

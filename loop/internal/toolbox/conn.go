@@ -43,11 +43,13 @@ type Conn struct {
 // Connect starts or reaches a server and lists its tools. ctx bounds only
 // that. The error is a *StartError.
 func Connect(ctx context.Context, config Config) (*Conn, error) {
-	if _, bounded := ctx.Deadline(); !bounded {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, startTimeout)
-		defer cancel()
+	deadline, bounded := ctx.Deadline()
+	if !bounded {
+		deadline = time.Now().Add(startTimeout)
 	}
+	// The deadline is kept here, so that a caller can state one and still be told how far the server got.
+	ctx, cancel := context.WithDeadline(ctx, deadline)
+	defer cancel()
 	if config.CallTimeout <= 0 {
 		config.CallTimeout = defaultCallTimeout
 	}

@@ -38,7 +38,8 @@ func compileFixture(tool FixtureTool) (*fixture, error) {
 		return nil, err
 	}
 	f := &fixture{program: program}
-	if len(tool.InputSchema) > 0 {
+	// A tool that only fails has no arguments to check, so it can show a schema that could not be enforced.
+	if len(tool.InputSchema) > 0 && !strings.HasPrefix(tool.Expr, "fail(") {
 		if f.schema, err = compileSchema(tool.InputSchema); err != nil {
 			return nil, fmt.Errorf("the input schema is not valid: %w", err)
 		}

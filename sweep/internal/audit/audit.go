@@ -1,0 +1,231 @@
+// Package audit measures many servers, and sends a tester agent to try each.
+package audit
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/sweep/sweep/sweep/internal/catalogue"
+	"github.com/sweep/sweep/sweep/internal/output"
+	"github.com/sweep/sweep/sweep/internal/runs"
+	"github.com/sweep/sweep/sweep/internal/schedule"
+	"github.com/sweep/sweep/sweep/internal/store"
+	"github.com/sweep/sweep/sweep/result"
+)
+
+// Options say how to run an audit.
+type Options struct {
+	Store       string
+	OutDir      string
+	Confinement Confinement
+	Concurrency int
+	Timeout     time.Duration // for a server to start and list its tools; 0 goes by its command
+	Fresh       bool
+	RetryFailed bool
+	Tester      bool
+	Budget      *float64 // for this command
+	Wire        io.Writer
+	// Confirm sees the tester's work before anything is spent. Its error ends the audit.
+	Confirm func(Bill) error
+	// Stop, once closed, lets requests in flight finish and begins nothing new.
+	Stop <-chan struct{}
+	// Progress is called a few times a second, by one goroutine at a time.
+	Progress func(stage string, status store.Status)
+}
+
+// A session is one audit under way.
+type session struct {
+	*Source
+	Options
+	store      *store.Store
+	ledger     *schedule.Ledger
+	generation int
+	limit      float64 // what may be spent
+	// modelStopped holds the reason why no more requests are worth sending.
+	modelStopped atomic.Pointer[string]
+}
+
+// Run audits what the store lacks, and writes every target's files. If it is
+// stopped, it returns the findings so far with [context.Canceled].
+func Run(ctx context.Context, source *Source, options Options) (report *Report, err error) {
+	a := &session{Source: source, Options: options}
+	if a.Tester {
+		if err := a.checkTester(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if err := output.CheckWritable(a.OutDir); err != nil {
+		return nil, err
+	}
+	if a.store, err = store.Own(options.Store, "an audit of "+a.Name); err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, a.store.Close()) }()
+	if err := a.begin(); err != nil {
+		return nil, err
+	}
+	jobs := make([]*job, len(a.targets))
+	for i, t := range a.targets {
+		jobs[i] = a.newJob(i, t)
+	}
+	err = a.work(ctx, jobs)
+	run, endErr := a.ledger.Writer.End()
+	report = a.report(jobs, run.Status)
+	return report, errors.Join(err, endErr, publish(a.OutDir, report))
+}
+
+func (a *session) begin() error {
+	all, err := a.store.Runs()
+	if err != nil {
+		return err
+	}
+	earlier := slices.DeleteFunc(slices.Clone(all), func(run store.Run) bool { return run.Kind != store.Audit || run.Experiment != a.Name })
+	if len(earlier) > 0 {
+		if a.generation = earlier[len(earlier)-1].Generation; a.Fresh {
+			a.generation++
+		}
+	}
+	limits := schedule.Limits{Stored: math.Inf(1), Command: math.Inf(1)}
+	if a.budget != nil {
+		limits.Stored = *a.budget - runs.Charged(earlier, a.generation)
+	}
+	if a.Budget != nil {
+		limits.Command = *a.Budget
+	}
+	a.limit = max(min(limits.Stored, limits.Command), 0)
+	now := time.Now()
+	run := store.Run{ID: store.NewRunID(now, all), Experiment: a.Name, Generation: a.generation, Started: now, Kind: store.Audit}
+	a.ledger, err = schedule.Begin(a.store, run, []byte("{}"), 0, limits)
+	return err
+}
+
+// work measures first, which is free, so that the tester's bill is for servers that start.
+func (a *session) work(ctx context.Context, jobs []*job) error {
+	var unmeasured []*job
+	for _, j := range jobs {
+		if err := a.recall(j); err != nil {
+			return err
+		}
+		if j.finding == nil {
+			unmeasured = append(unmeasured, j)
+		}
+	}
+	if err := fanOut(ctx, a, "measuring", a.Concurrency, unmeasured, a.measure); err != nil || !a.Tester {
+		return err
+	}
+	return a.testAll(ctx, jobs)
+}
+
+// fanOut does one stage's work on many things at once, and shows its progress.
+func fanOut[T any](ctx context.Context, a *session, stage string, atOnce int, items []T, do func(context.Context, T) error) error {
+	before := a.ledger.Status()
+	a.ledger.SetRemaining(len(items))
+	show := func(ended bool) {
+		status := a.ledger.Status()
+		status.Done, status.Errors, status.ToDo, status.Ended = status.Done-before.Done, status.Errors-before.Errors, len(items), ended
+		a.Progress(stage, status)
+	}
+	done := make(chan error)
+	go func() {
+		group, ctx := errgroup.WithContext(ctx)
+		group.SetLimit(atOnce)
+		for _, item := range items {
+			group.Go(func() error {
+				if a.stopped(ctx) {
+					return nil
+				}
+				return do(ctx, item)
+			})
+		}
+		done <- group.Wait()
+	}()
+	for ticks := time.Tick(200 * time.Millisecond); ; {
+		select {
+		case <-ticks:
+			show(false)
+		case err := <-done:
+			if show(true); err == nil && a.stopped(ctx) {
+				return context.Canceled
+			}
+			return err
+		}
+	}
+}
+
+func (a *session) stopped(ctx context.Context) bool {
+	select {
+	case <-a.Stop:
+		return true
+	default:
+		return ctx.Err() != nil
+	}
+}
+
+func (a *session) report(jobs []*job, status store.Status) *Report {
+	r := &Report{Format: result.Format, Name: a.Name, Findings: []*Finding{}, SpentUSD: status.SpentUSD(), Warnings: append([]string{}, a.Warnings...)}
+	names := make([]string, len(jobs))
+	for i, j := range jobs {
+		names[i] = j.Name
+	}
+	unfinished := 0
+	for i, file := range fileNames(names) {
+		f := jobs[i].finding
+		if f == nil {
+			continue
+		}
+		f.File, r.Findings = file, append(r.Findings, f)
+		for _, model := range a.models {
+			if f.CatalogueTokens != nil {
+				f.Costs = append(f.Costs, catalogue.Estimate(model, f.Tools))
+			}
+		}
+		if f.Test != nil && f.Test.Stop == "" {
+			unfinished++
+		}
+	}
+	if unfinished > 0 {
+		warning := fmt.Sprintf("The tester has not finished with %d of the %d targets. The same command carries on from there", unfinished, len(jobs))
+		if status.OutOfBudget {
+			warning += ", once the budget is raised"
+		}
+		r.Warnings = append(r.Warnings, warning+".")
+	}
+	return r
+}
+
+// keyOf is the identity of a piece of work, within the audit's generation.
+func keyOf[T any](a *session, kind string, value T) store.Key {
+	hash := sha256.New()
+	fmt.Fprintf(hash, "sweep audit 1 %s %q %d\n", kind, a.Name, a.generation)
+	if err := json.NewEncoder(hash).Encode(value); err != nil {
+		panic("audit: loading let through a value that is not JSON: " + err.Error())
+	}
+	return store.Key(hash.Sum(nil))
+}
+
+func fetch[T any](st *store.Store, key store.Key) (*T, error) {
+	data, err := st.Finding(key)
+	if err != nil || data == nil {
+		return nil, err
+	}
+	value := new(T)
+	return value, json.Unmarshal(data, value)
+}
+
+func put[T any](w *store.Writer, key store.Key, value *T) error {
+	data, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	return w.PutFinding(key, data)
+}

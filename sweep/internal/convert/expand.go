@@ -1,0 +1,115 @@
+package convert
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+var (
+	substitution = lazyPattern(`\$\{([^{}]*)\}`)
+	identifier   = lazyPattern(`^[A-Za-z_]\w*$`)
+)
+
+// A reading is the state of one conversion.
+type reading struct {
+	vault
+	workspace string // the folder that an editor would have open
+	getenv    func(name string) string
+}
+
+// workspaceOf is the folder of a settings file, or the project that holds an editor's folder.
+func workspaceOf(dir string) string {
+	if slices.Contains([]string{".vscode", ".cursor", ".roo"}, filepath.Base(dir)) {
+		return filepath.Dir(dir)
+	}
+	return dir
+}
+
+// reserve keeps the names that a file refers to from being given to the secrets that it spells out.
+func (r *reading) reserve(text string) {
+	for _, match := range substitution().FindAllStringSubmatch(text, -1) {
+		if name, _ := variableIn(match[1]); name != "" {
+			r.add(Variable{Name: name, Place: match[0][:len(match[0])-len(match[1])-1] + strings.SplitN(match[1], ":-", 2)[0] + "}"})
+		}
+	}
+}
+
+// variableIn returns the variable that a substitution names, if it names one, and its default.
+func variableIn(inner string) (name string, fallback *string) {
+	inner, after, hasDefault := strings.Cut(inner, ":-")
+	if hasDefault {
+		fallback = &after
+	}
+	if name = strings.TrimPrefix(inner, "env:"); identifier().MatchString(name) {
+		return name, fallback
+	}
+	// An editor would ask for ${input:ID}, or work out ${config:NAME}. Here a variable gives it.
+	if _, id, hasKind := strings.Cut(inner, ":"); hasKind {
+		return variableName(id), fallback
+	}
+	return "", nil
+}
+
+// text converts one setting: substitutions become references or values, and secrets become references.
+func (r *reading) text(f field, key, text string) string {
+	f.vault = &r.vault
+	text = substitution().ReplaceAllStringFunc(text, func(match string) string {
+		inner := match[2 : len(match)-1]
+		if value, known := r.builtIn(inner); known {
+			return value
+		}
+		name, fallback := variableIn(inner)
+		switch {
+		case name == "":
+			return match
+		case fallback != nil && r.getenv(name) == "":
+			return *fallback
+		}
+		return r.add(Variable{Name: name, Place: f.place})
+	})
+	return f.hide(key, text)
+}
+
+func (r *reading) builtIn(name string) (value string, known bool) {
+	switch name {
+	case "workspaceFolder", "workspaceRoot", "cwd":
+		return r.workspace, true
+	case "workspaceFolderBasename":
+		return filepath.Base(r.workspace), true
+	case "userHome":
+		return cmp.Or(r.getenv("HOME"), r.getenv("USERPROFILE")), true
+	case "pathSeparator", "/":
+		return string(os.PathSeparator), true
+	}
+	return "", false
+}
+
+func (r *reading) table(owner, kind string, table map[string]*scalar) map[string]string {
+	converted := map[string]string{}
+	for _, key := range sortedKeys(table) {
+		if table[key] == nil {
+			continue
+		}
+		f := field{vault: &r.vault, owner: owner, place: owner + ": " + kind + " " + key, named: true}
+		converted[key] = r.text(f, key, string(*table[key]))
+	}
+	if len(converted) == 0 {
+		return nil
+	}
+	return converted
+}
+
+func (r *reading) arguments(owner string, args []string) []string {
+	converted := make([]string, len(args))
+	flag := ""
+	for i, arg := range args {
+		converted[i] = r.text(field{owner: owner, place: owner + ": args"}, flag, arg)
+		if flag = ""; strings.HasPrefix(arg, "-") && !strings.ContainsAny(arg, "= ") && !strings.HasPrefix(arg, "--no-") {
+			flag = arg
+		}
+	}
+	return converted
+}
