@@ -14,6 +14,7 @@ import (
 	"github.com/sweep/sweep/sweep/internal/runner"
 	"github.com/sweep/sweep/sweep/internal/schedule"
 	"github.com/sweep/sweep/sweep/internal/store"
+	"github.com/sweep/sweep/sweep/internal/tracing"
 	"github.com/sweep/sweep/sweep/result"
 )
 
@@ -61,29 +62,52 @@ func (p *Project) Apply(ctx context.Context, options ApplyOptions) (report resul
 	}
 	s := &session{Project: p, store: st, outDir: cmp.Or(options.OutDir, p.defaultOutDir())}
 	defer func() { err = errors.Join(err, s.close()) }()
+	exporter, err := tracing.FromEnvironment(p.options.environ())
+	if err != nil {
+		return report, err
+	}
+	a := &apply{session: s, ApplyOptions: options, exporter: exporter}
 	if options.Cluster != nil {
-		return s.applyOnWorkers(ctx, options)
+		report, err = a.onWorkers(ctx)
+	} else {
+		report, err = a.here(ctx)
 	}
-	planned, err := s.plan(ctx, options.PlanOptions)
-	if err != nil {
-		return report, err
+	// Lost spans are no reason for a run to fail.
+	if lost := exporter.Close(); lost != nil && len(report.Experiments) > 0 {
+		last := &report.Experiments[len(report.Experiments)-1]
+		last.Warnings = append(last.Warnings, lost.Error()+".")
 	}
-	runners, err := s.localRunners(ctx, planned)
-	if err == nil {
-		err = s.approve(planned, options)
-	}
-	if err != nil {
-		return report, err
-	}
-	return s.runAll(ctx, runners, schedule.Options{Concurrency: options.concurrency()}, options)
+	return report, err
 }
 
-func (s *session) approve(planned result.Plan, options ApplyOptions) (err error) {
-	if options.Pilot == 0 {
-		err = output.CheckWritable(s.outDir)
+// An apply is a session that goes on to run trials.
+type apply struct {
+	*session
+	ApplyOptions
+	exporter *tracing.Exporter
+}
+
+func (a *apply) here(ctx context.Context) (result.Report, error) {
+	planned, err := a.plan(ctx, a.PlanOptions)
+	if err != nil {
+		return result.Report{}, err
 	}
-	if err == nil && options.Confirm != nil {
-		err = options.Confirm(planned)
+	runners, err := a.localRunners(ctx, planned)
+	if err == nil {
+		err = a.approve(planned)
+	}
+	if err != nil {
+		return result.Report{}, err
+	}
+	return a.runAll(ctx, runners, schedule.Options{Concurrency: a.concurrency()})
+}
+
+func (a *apply) approve(planned result.Plan) (err error) {
+	if a.Pilot == 0 {
+		err = output.CheckWritable(a.outDir)
+	}
+	if err == nil && a.Confirm != nil {
+		err = a.Confirm(planned)
 	}
 	return err
 }
@@ -102,21 +126,21 @@ func (s *session) localRunners(ctx context.Context, planned result.Plan) ([]runn
 }
 
 // runAll takes from pace how many trials may be in flight.
-func (s *session) runAll(ctx context.Context, runners []runner.Runner, pace schedule.Options, options ApplyOptions) (result.Report, error) {
+func (a *apply) runAll(ctx context.Context, runners []runner.Runner, pace schedule.Options) (result.Report, error) {
 	report := result.Report{Format: result.Format, Experiments: []result.Experiment{}}
 	budget := math.Inf(1)
-	if options.Budget != nil {
-		budget = *options.Budget
+	if a.Budget != nil {
+		budget = *a.Budget
 	}
-	for i, experiment := range s.planned {
+	for i, experiment := range a.planned {
 		if i > 0 {
 			if err := experiment.Refresh(); err != nil {
 				return report, err
 			}
 		}
 		run, err := schedule.Run(ctx, experiment, schedule.Options{
-			Runner: runners[i], Concurrency: pace.Concurrency, Places: pace.Places, Budget: budget, Pilot: options.Pilot,
-			Stop: options.Stop, Progress: progressOf(experiment, options.Progress),
+			Runner: a.exporter.Wrap(runners[i], experiment.Manifest), Concurrency: pace.Concurrency, Places: pace.Places,
+			Budget: budget, Pilot: a.Pilot, Stop: a.Stop, Progress: progressOf(experiment, a.Progress),
 		})
 		if err != nil {
 			return report, err
@@ -124,15 +148,15 @@ func (s *session) runAll(ctx context.Context, runners []runner.Runner, pace sche
 		budget -= run.Header.ChargedUSD
 		in := run.Input()
 		analysed, err := run.Report(in)
-		if err == nil && options.Pilot == 0 {
-			err = output.Publish(filepath.Join(s.outDir, output.SafeName(experiment.Spec.Name)), run, &in, &analysed)
+		if err == nil && a.Pilot == 0 {
+			err = output.Publish(filepath.Join(a.outDir, output.SafeName(experiment.Spec.Name)), run, &in, &analysed)
 		}
 		if err != nil {
 			return report, fmt.Errorf("%w\nThe trials are stored, so nothing needs to run again", err)
 		}
 		report.Experiments = append(report.Experiments, analysed)
-		s.planned[i] = nil // its grid may be large
-		if stopped(ctx, options.Stop) {
+		a.planned[i] = nil // its grid may be large
+		if stopped(ctx, a.Stop) {
 			return report, ErrInterrupted
 		}
 	}

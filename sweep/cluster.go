@@ -32,35 +32,35 @@ type Cluster struct {
 // maxInFlight bounds what workers may ask for between them.
 const maxInFlight = 100_000
 
-func (s *session) applyOnWorkers(ctx context.Context, options ApplyOptions) (report result.Report, err error) {
-	coordinator, err := s.coordinate(options)
+func (a *apply) onWorkers(ctx context.Context) (report result.Report, err error) {
+	coordinator, err := a.coordinate()
 	if err != nil {
 		return report, err
 	}
 	// After an interrupt or an error, workers wait for the apply to be run again.
 	defer func() { coordinator.Close(err == nil) }()
-	planned, err := s.plan(ctx, options.PlanOptions)
+	planned, err := a.plan(ctx, a.PlanOptions)
 	if err == nil {
-		err = s.approve(planned, options)
+		err = a.approve(planned)
 	}
 	if err != nil {
 		return report, err
 	}
-	runners, err := s.remoteRunners(coordinator, planned, options)
+	runners, err := a.remoteRunners(coordinator, planned)
 	if err != nil {
 		return report, err
 	}
-	pace := schedule.Options{Concurrency: cmp.Or(max(options.Concurrency, 0), maxInFlight), Places: coordinator.Places}
-	return s.runAll(ctx, runners, pace, options)
+	pace := schedule.Options{Concurrency: cmp.Or(max(a.Concurrency, 0), maxInFlight), Places: coordinator.Places}
+	return a.runAll(ctx, runners, pace)
 }
 
 // coordinate listens or connects. It comes before the plan, so that a mistake shows at once.
-func (s *session) coordinate(options ApplyOptions) (*cluster.Coordinator, error) {
-	if options.Against != "" && !checkout.IsFile(options.Against) {
+func (a *apply) coordinate() (*cluster.Coordinator, error) {
+	if a.Against != "" && !checkout.IsFile(a.Against) {
 		return nil, errors.New("--against a git ref cannot run on workers, since they do not have the files at that ref\n" +
 			"Apply at that ref, export its trials, and pass that file to --against; or run without workers")
 	}
-	c := options.Cluster
+	c := a.Cluster
 	notify := c.Notify
 	if notify == nil {
 		notify = func(string) {}
@@ -70,16 +70,16 @@ func (s *session) coordinate(options ApplyOptions) (*cluster.Coordinator, error)
 			Address: c.Listen, NATS: c.NATS, Credentials: c.NATSCredentials,
 			TLSCert: c.TLSCert, TLSKey: c.TLSKey, TLSCA: c.TLSCA, Insecure: c.Insecure,
 		},
-		Secret: s.files.Secret, Scratch: s.storePath() + ".nats", Notify: notify,
+		Secret: a.files.Secret, Scratch: a.storePath() + ".nats", Notify: notify,
 	})
 }
 
-func (s *session) remoteRunners(coordinator *cluster.Coordinator, planned result.Plan, options ApplyOptions) ([]runner.Runner, error) {
+func (a *apply) remoteRunners(coordinator *cluster.Coordinator, planned result.Plan) ([]runner.Runner, error) {
 	var experiments []cluster.Experiment
-	for i, experiment := range s.planned {
+	for i, experiment := range a.planned {
 		experiments = append(experiments, cluster.Experiment{
 			Resolved: experiment.Resolved, Planned: planned.Experiments[i],
-			Metered: options.Budget != nil || experiment.Spec.Budget != nil,
+			Metered: a.Budget != nil || experiment.Spec.Budget != nil, Traced: a.exporter != nil,
 		})
 	}
 	return coordinator.Serve(experiments)

@@ -32,6 +32,7 @@ type brief struct {
 	Trials     result.TrialCounts  `json:"trials"`
 	// Metered is set when a budget applies, so that each request must be reserved first.
 	Metered bool `json:"metered,omitempty"`
+	Traced  bool `json:"traced,omitempty"`
 }
 
 type briefVariant struct {
@@ -56,7 +57,7 @@ type briefCommand struct {
 
 func briefOf(e Experiment) brief {
 	m := e.Manifest
-	b := brief{Name: m.Experiment, Axes: m.Axes, Judges: m.Judges, Trials: e.Planned.Trials, Metered: e.Metered}
+	b := brief{Name: m.Experiment, Axes: m.Axes, Judges: m.Judges, Trials: e.Planned.Trials, Metered: e.Metered, Traced: e.Traced}
 	listed := map[store.Key]bool{}
 	for q, question := range m.Questions {
 		asked := &e.Spec.Questions[q]

@@ -36,6 +36,8 @@ type Experiment struct {
 	Planned result.PlannedExperiment
 	// Metered says that a budget applies.
 	Metered bool
+	// Traced says that the supervisor may want the words of each step, beside its measurements.
+	Traced bool
 }
 
 // A Coordinator hands an apply's jobs to workers.

@@ -97,6 +97,7 @@ func (c *Coordinator) joinCommand() string {
 func (pool *pool) serve(t *ticket) bool {
 	var best *peer
 	hope := false
+	t.stopCause = ""
 	for _, p := range pool.peers {
 		cause := p.stopped[t.model]
 		switch {

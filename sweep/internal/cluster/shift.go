@@ -177,7 +177,7 @@ func (s *shift) prepare(briefs []brief) {
 }
 
 func (s *shift) start(m *message) {
-	job, local := s.newSupervisor(m, s.briefs[m.Experiment].Metered), s.runners[m.Experiment]
+	job, local := s.newSupervisor(m, &s.briefs[m.Experiment]), s.runners[m.Experiment]
 	s.jobs[m.Attempt] = job
 	s.busy.Go(func() {
 		defer job.cancel()

@@ -16,7 +16,7 @@ import (
 type supervisor struct {
 	shift   *shift
 	attempt uint64
-	metered bool
+	brief   *brief
 	judged  bool
 
 	ctx    context.Context
@@ -25,8 +25,8 @@ type supervisor struct {
 	pause  func()
 }
 
-func (s *shift) newSupervisor(m *message, metered bool) *supervisor {
-	job := &supervisor{shift: s, attempt: m.Attempt, metered: metered, paused: make(chan struct{})}
+func (s *shift) newSupervisor(m *message, b *brief) *supervisor {
+	job := &supervisor{shift: s, attempt: m.Attempt, brief: b, paused: make(chan struct{})}
 	job.judged = slices.ContainsFunc(m.Job.Checks, func(c spec.Check) bool { return c.Judge != nil })
 	job.ctx, job.cancel = context.WithCancel(s.ctx)
 	job.pause = sync.OnceFunc(func() { close(job.paused) })
@@ -42,7 +42,7 @@ func (s *supervisor) note(m *message) {
 }
 
 func (s *supervisor) Reserve(ctx context.Context, worstUSD float64) (func(float64), error) {
-	if !s.metered {
+	if !s.brief.Metered {
 		return s.spent, nil
 	}
 	m := &message{Kind: kindReserve, Attempt: s.attempt, USD: min(worstUSD, math.MaxFloat64)}
@@ -66,17 +66,13 @@ func (s *supervisor) spent(usd float64) {
 	}
 }
 
-// Step leaves out the words, which come with the transcript.
+// Step leaves out the words unless they are traced, since they come with the transcript.
 func (s *supervisor) Step(step loop.Step, ofJudge bool) {
 	if step.Kind == loop.StepUser {
 		return
 	}
-	if step.Reasoning = ""; step.Kind != loop.StepFailed {
-		step.Text = ""
-	}
-	if step.Call != nil {
-		call := *step.Call
-		call.Arguments, call.Result, step.Call = nil, "", &call
+	if !s.brief.Traced {
+		step = loop.Step{Kind: step.Kind, Usage: step.Usage, CostUSD: step.CostUSD, Duration: step.Duration}
 	}
 	s.note(&message{Kind: kindStep, Step: &step, OfJudge: ofJudge})
 }
