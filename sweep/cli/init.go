@@ -9,10 +9,12 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/sweep/sweep/experiments"
+	"github.com/sweep/sweep/sweep/internal/convert"
 	"github.com/sweep/sweep/sweep/internal/output"
 	"github.com/sweep/sweep/sweep/internal/render"
 )
@@ -20,9 +22,13 @@ import (
 const ignored = ".sweep/\nresults/\n.env\n"
 
 func (c *console) initCommand() *cobra.Command {
-	return &cobra.Command{
+	var from string
+	command := &cobra.Command{
 		Use: "init [DIR]", Short: "Write a working experiment", Args: cobra.MaximumNArgs(1),
-		RunE: func(_ *cobra.Command, args []string) error {
+		RunE: func(command *cobra.Command, args []string) error {
+			if command.Flags().Changed("from") {
+				return c.initFrom(from, pathIn(args, 0))
+			}
 			files, err := filesOf(experiments.Quickstart())
 			if err != nil {
 				return err
@@ -30,6 +36,27 @@ func (c *console) initCommand() *cobra.Command {
 			return c.writeStarter(pathIn(args, 0), files)
 		},
 	}
+	command.Flags().StringVar(&from, "from", "", "convert the mcpServers JSON file or MAVERIK config folder at this `PATH`")
+	return command
+}
+
+func (c *console) initFrom(path, dir string) error {
+	converted, err := convert.ToExperiment(path, dir, c.getenv)
+	if err != nil {
+		return err
+	}
+	// A project often has its own, and the names are told below all the same.
+	if _, err := os.Lstat(filepath.Join(dir, ".env.example")); err == nil {
+		delete(converted.Files, ".env.example")
+	}
+	if err := c.writeStarter(dir, converted.Files); err != nil {
+		return err
+	}
+	c.warn(converted.Warnings)
+	if len(converted.Secrets) > 0 {
+		c.tell("\nNo secret's value was copied. First export these, or put them in %s:\n  %s", filepath.Join(dir, ".env"), strings.Join(converted.Secrets, "\n  "))
+	}
+	return nil
 }
 
 func filesOf(folder fs.FS) (map[string][]byte, error) {

@@ -32,7 +32,8 @@ func workspaceOf(dir string) string {
 func (r *reading) reserve(text string) {
 	for _, match := range substitution().FindAllStringSubmatch(text, -1) {
 		if name, _ := variableIn(match[1]); name != "" {
-			r.add(Variable{Name: name, Place: match[0][:len(match[0])-len(match[1])-1] + strings.SplitN(match[1], ":-", 2)[0] + "}"})
+			withoutDefault, _, _ := strings.Cut(match[1], ":-")
+			r.add(Variable{Name: name, Place: "${" + withoutDefault + "}"})
 		}
 	}
 }
