@@ -169,7 +169,7 @@ func TestWorkersOutliveAKilledCoordinator(t *testing.T) {
 	g := newGate(6, yes)
 	fake := fakeapi.New(t, "openai", g.serve)
 	f := newFleet(t, model("m", "openai", fake)+suite(12, "")+experiment("", ""))
-	first, worker := f.coordinate(), f.worker("--concurrency", "2")
+	first, worker := f.coordinate("--concurrency", "2"), f.worker()
 	g.waitUntilItHolds(t, 2)
 	first.kill()
 	g.open()

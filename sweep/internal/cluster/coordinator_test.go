@@ -216,7 +216,7 @@ func TestOnlyTheMissingGradesAreTakenOver(t *testing.T) {
 	doomed.pay(job, 4)
 	b.want(t, "step", "step 4")
 	heir := b.join()
-	b.want(t, "Worker", "Worker w joined, and runs 1 trials at once.; Worker w joined, and runs 1 trials at once.")
+	b.want(t, "Worker", "Worker w joined, at concurrency 1.; Worker w joined, at concurrency 1.")
 	doomed.tell(&message{Kind: kindBye})
 
 	job = heir.await(kindJob)

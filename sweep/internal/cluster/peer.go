@@ -68,7 +68,7 @@ func (c *Coordinator) handle(p *peer, m *message) {
 		c.welcome(p, m.Text)
 	case kindReady:
 		c.setPlaces(p, m.Number)
-		c.notify(fmt.Sprintf("Worker %s joined, and runs %d trials at once.", p.name, m.Number))
+		c.notify(fmt.Sprintf("Worker %s joined, at concurrency %d.", p.name, m.Number))
 	case kindLeaving:
 		c.setPlaces(p, 0)
 	case kindBye:
