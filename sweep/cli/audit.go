@@ -135,9 +135,9 @@ func (c *console) confine(box *audit.Confinement) (err error) {
 }
 
 func describeBill(bill audit.Bill) string {
-	text := fmt.Sprintf("The tester, on the model %q, has %d to try.", bill.Model, bill.Targets)
+	text := fmt.Sprintf("Targets for the tester to try: %d, on the model %q.", bill.Targets, bill.Model)
 	if bill.Simulated {
-		text = fmt.Sprintf("The tester has %d to try. It is simulated, so no real money is spent; name a real one with --agent or an audit block.", bill.Targets)
+		text += " It is simulated, so no real money is spent; name a real one with --agent or an audit block."
 	}
 	if bill.RoughUSD.IsKnown() {
 		text += fmt.Sprintf(" At a guess of %d requests each, that is about %s.", audit.GuessedRequests, render.USD(bill.RoughUSD))

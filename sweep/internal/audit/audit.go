@@ -15,6 +15,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/sweep/sweep/loop"
 	"github.com/sweep/sweep/sweep/internal/catalogue"
 	"github.com/sweep/sweep/sweep/internal/output"
 	"github.com/sweep/sweep/sweep/internal/runs"
@@ -49,6 +50,7 @@ type session struct {
 	Options
 	store      *store.Store
 	ledger     *schedule.Ledger
+	limiter    *loop.Host
 	generation int
 	limit      float64 // what may be spent
 	// modelStopped holds the reason why no more requests are worth sending.
@@ -120,14 +122,14 @@ func (a *session) work(ctx context.Context, jobs []*job) error {
 			unmeasured = append(unmeasured, j)
 		}
 	}
-	if err := fanOut(ctx, a, "measuring", a.Concurrency, unmeasured, a.measure); err != nil || !a.Tester {
+	if err := fanOut(ctx, a, "measuring", unmeasured, a.measure); err != nil || !a.Tester {
 		return err
 	}
 	return a.testAll(ctx, jobs)
 }
 
 // fanOut does one stage's work on many things at once, and shows its progress.
-func fanOut[T any](ctx context.Context, a *session, stage string, atOnce int, items []T, do func(context.Context, T) error) error {
+func fanOut[T any](ctx context.Context, a *session, stage string, items []T, do func(context.Context, T) error) error {
 	before := a.ledger.Status()
 	a.ledger.SetRemaining(len(items))
 	show := func(ended bool) {
@@ -138,7 +140,7 @@ func fanOut[T any](ctx context.Context, a *session, stage string, atOnce int, it
 	done := make(chan error)
 	go func() {
 		group, ctx := errgroup.WithContext(ctx)
-		group.SetLimit(atOnce)
+		group.SetLimit(a.Concurrency)
 		for _, item := range items {
 			group.Go(func() error {
 				if a.stopped(ctx) {

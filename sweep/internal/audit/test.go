@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"math"
 
 	"github.com/sweep/sweep/loop"
 	"github.com/sweep/sweep/sweep/internal/catalogue"
@@ -66,8 +65,10 @@ func (a *session) testAll(ctx context.Context, jobs []*job) error {
 	if err := a.Confirm(a.bill(pending)); err != nil {
 		return err
 	}
-	atOnce := shareLimits(pending, a.Concurrency)
-	return fanOut(ctx, a, "testing", atOnce, pending, a.test)
+	// Each test has a host of its own, so that its server ends with it. This one keeps the model's limits for them all.
+	a.limiter = loop.NewHost(loop.HostOptions{})
+	defer a.limiter.Close()
+	return fanOut(ctx, a, "testing", pending, a.test)
 }
 
 func (a *session) newTest(j *job) (*test, error) {
@@ -102,20 +103,6 @@ func (a *session) bill(pending []*test) Bill {
 	return bill
 }
 
-// shareLimits divides the model's limits among the tests that run at once. Each
-// has a host of its own, so that its server ends with it.
-func shareLimits(tests []*test, concurrency int) (atOnce int) {
-	model := tests[0].definition.Model
-	atOnce = min(concurrency, len(tests), cmp.Or(model.Concurrency, math.MaxInt), cmp.Or(model.RequestsPerMinute, math.MaxInt))
-	for _, t := range tests {
-		t.definition.Model.RequestsPerMinute /= atOnce
-		if model.TokensPerMinute > 0 {
-			t.definition.Model.TokensPerMinute = max(model.TokensPerMinute/atOnce, 1)
-		}
-	}
-	return atOnce
-}
-
 // test carries a test on as far as it can go. Only the store's failure is an error.
 func (a *session) test(ctx context.Context, t *test) error {
 	if reason := a.modelStopped.Load(); reason != nil {
@@ -127,7 +114,7 @@ func (a *session) test(ctx context.Context, t *test) error {
 		t.problem = runner.ErrOutOfBudget.Error()
 		return nil
 	}
-	host := loop.NewHost(loop.HostOptions{Dir: a.Dir, Secret: a.secret, Wire: a.Wire})
+	host := loop.NewHost(loop.HostOptions{Dir: a.Dir, Secret: a.secret, Wire: a.Wire, Admit: a.limiter.Admit})
 	defer host.Close()
 	resumedSteps := paidSteps(t.instance)
 	agent, err := host.Prepare(statedDeadline{ctx, a.deadline(t.job)}, t.definition, nil)

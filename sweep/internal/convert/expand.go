@@ -11,6 +11,8 @@ import (
 var (
 	substitution = lazyPattern(`\$\{([^{}]*)\}`)
 	identifier   = lazyPattern(`^[A-Za-z_]\w*$`)
+	// folderVariables are no secrets, and hiding their values would spoil every message that holds a path.
+	folderVariables = strings.Fields("HOME USERPROFILE APPDATA LOCALAPPDATA TMPDIR TEMP PWD")
 )
 
 // A reading is the state of one conversion.
@@ -66,6 +68,8 @@ func (r *reading) text(f field, key, text string) string {
 		switch {
 		case name == "":
 			return match
+		case slices.Contains(folderVariables, name) && r.getenv(name) != "":
+			return r.getenv(name)
 		case fallback != nil && r.getenv(name) == "":
 			return *fallback
 		}

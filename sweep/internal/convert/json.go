@@ -68,7 +68,7 @@ func decode[T any](data []byte, into *T) error {
 		if mistyped.Field == "" {
 			return fmt.Errorf("it is a JSON %s; write an object", kind)
 		}
-		return fmt.Errorf("%q cannot hold a JSON %s", mistyped.Field, kind)
+		return fmt.Errorf("%q cannot hold a JSON %s", strings.ToLower(mistyped.Field), kind)
 	}
 	return err
 }

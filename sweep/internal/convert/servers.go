@@ -84,7 +84,9 @@ func parseServers(text, workspace string, getenv func(string) string) (*List, er
 		if err == nil {
 			entry.Server = r.server(labels.of(m.name), source)
 			entry.Disabled = source.Disabled || source.Enabled != nil && !*source.Enabled
-			err = entry.Server.Validate()
+			if err = entry.Server.Validate(); reference().MatchString(entry.Server.Dir) {
+				err = errors.New("cwd cannot hold this variable; write the folder out")
+			}
 		}
 		if err != nil {
 			entry.Problem = err.Error()
