@@ -112,7 +112,7 @@ func prepare(args []string) error {
 	}
 	defer func() {
 		if b.keep {
-			fmt.Fprintln(os.Stderr, "Kept", b.scratch)
+			fmt.Fprintf(os.Stderr, "Kept %s. To run the trials of an apply again, first remove .sweep from its folder.\n", b.scratch)
 		} else {
 			_ = os.RemoveAll(b.scratch)
 		}
