@@ -140,6 +140,7 @@ func worstCost(price *Price, input, output int) float64 {
 	}
 	worst := at(price.Rates)
 	for _, tier := range price.Tiers {
+		tier.Rates = price.ratesAt(tier.Above + 1)
 		if input > tier.Above {
 			worst = max(worst, at(tier.Rates))
 		}

@@ -27,6 +27,7 @@ type Price struct {
 }
 
 // A Tier prices the whole of each request with more than Above input tokens.
+// A cache rate that only the base price sets keeps its proportion to the input rate.
 type Tier struct {
 	Above int `json:"above"`
 	Rates
@@ -61,6 +62,16 @@ func (p *Price) ratesAt(input int) Rates {
 		if input > tier.Above && tier.Above > above {
 			rates, above = tier.Rates, tier.Above
 		}
+	}
+	if above >= 0 && p.Input > 0 {
+		inProportion := func(own, base *float64) *float64 {
+			if own != nil || base == nil {
+				return own
+			}
+			return new(*base * rates.Input / p.Input)
+		}
+		rates.CacheRead, rates.CacheWrite = inProportion(rates.CacheRead, p.CacheRead), inProportion(rates.CacheWrite, p.CacheWrite)
+		rates.CacheWriteLong = inProportion(rates.CacheWriteLong, p.CacheWriteLong)
 	}
 	return rates
 }

@@ -152,6 +152,9 @@ func (t *roundTrip) charge(reply *provider.Reply) {
 func (r *run) redactReply(reply *provider.Reply) {
 	secrets, message := &r.host.secrets, &reply.Message
 	reply.Reasoning = secrets.Text(reply.Reasoning)
+	if secrets.Text(message.Text) != message.Text {
+		r.warn(redactedWarning)
+	}
 	message.Text, message.Raw = secrets.Text(message.Text), secrets.JSON(message.Raw, nil)
 	for i := range message.Calls {
 		call := &message.Calls[i]

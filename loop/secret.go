@@ -16,6 +16,9 @@ const (
 	shortestAPIKey = 8
 )
 
+const redactedWarning = "a secret's value was replaced by [redacted] in an answer or a tool's result, which may have changed the outcome; " +
+	"do not use secret() for a value that is an ordinary word"
+
 // Secret returns a reference to the secret of the given name, for use alone or
 // inside a longer text. A [Host] resolves it only when it makes a connection.
 func Secret(name string) string { return secretPrefix + name + "}" }

@@ -179,6 +179,12 @@ func (c *toolCall) conclude(result toolbox.Result) error {
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if text != result.Text {
+		c.warn(redactedWarning)
+	}
+	if result.Crowded {
+		c.warn(`a tool call timed out while its server had other calls; if it takes them one at a time, lower --concurrency or set isolation = "trial"`)
+	}
 	open := c.open
 	call.IsError, call.Attempts = result.IsError, open.Attempts
 	if len(open.Exchanges) > 1 {

@@ -6,7 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/sweep/sweep/loop"
 	"github.com/sweep/sweep/sweep/internal/checkout"
@@ -79,6 +82,7 @@ func (s *session) plan(ctx context.Context, options PlanOptions) (result.Plan, e
 		if err != nil {
 			return described, err
 		}
+		resolved.Manifest.Given = s.givenVars()
 		if err := resolved.CheckPrices(options.Budget != nil || experiment.Budget != nil); err != nil {
 			return described, err
 		}
@@ -93,6 +97,20 @@ func (s *session) plan(ctx context.Context, options PlanOptions) (result.Plan, e
 		s.planned, described.Experiments = append(s.planned, planned), append(described.Experiments, description)
 	}
 	return described, nil
+}
+
+// givenVars leaves out sensitive variables, which the project does not list.
+func (s *session) givenVars() map[string]string {
+	given := map[string]string{}
+	for _, variable := range s.options.environ() {
+		if assignment, ok := strings.CutPrefix(variable, config.VarPrefix); ok {
+			name, value, _ := strings.Cut(assignment, "=")
+			given[name] = value
+		}
+	}
+	maps.Copy(given, s.options.Vars)
+	maps.DeleteFunc(given, func(name, _ string) bool { return s.files.Vars[name] == nil })
+	return given
 }
 
 func (s *session) newTree(files *spec.Project, secret func(string) (string, bool), wire io.Writer) plan.Tree {
@@ -113,10 +131,7 @@ func (s *session) loadAgainst(ctx context.Context, options PlanOptions) error {
 	}
 	s.cleanups = append(s.cleanups, old.Remove)
 	// As variables of the environment, since the files at the ref may not declare them all.
-	environ := s.options.environ()
-	for name, value := range s.options.Vars {
-		environ = append(environ[:len(environ):len(environ)], "SWEEP_VAR_"+name+"="+value)
-	}
+	environ := slices.Concat(s.options.environ(), config.AsEnviron(s.options.Vars))
 	files, err := config.Load(old.Path, config.Options{Environ: environ, SkipSuites: true})
 	if err != nil {
 		return fmt.Errorf("the files at that ref do not load:\n%s", err.Error())

@@ -154,3 +154,14 @@ func TestASecretIsWrittenNowhere(t *testing.T) {
 	p.env = append(p.env, "CANARY=another-value-72")
 	equal(t, "trials kept when the value changes", decode[result.Plan](t, p.run(1, "plan", "--json").stdout.String()).Experiments[0].Trials.Stored, 1)
 }
+
+func TestRedactionThatCouldSpoilAnAnswerIsAvoidedOrWarnedOf(t *testing.T) {
+	t.Parallel()
+	fake := fakeapi.New(t, "openai", calling("env", `{"name":"PGPASSWORD"}`))
+	p := newProject(t, model("m", "openai", fake)+server("db", "secret-echo", `env = { PGPASSWORD = "postgres" }`)+
+		suite(1, `check "contains" { value = "postgres" }`)+experiment("servers = [server.db]", ""))
+	equal(t, "passed with a stock password", p.apply(0).Variants[0].Passed, 1)
+	p.edit(`PGPASSWORD = "postgres"`, `PGPASSWORD = secret("WORD")`)
+	p.env = append(p.env, "WORD=postgres")
+	p.run(0, "apply", "--yes").says("may have changed the outcome")
+}

@@ -135,3 +135,74 @@ func TestAMissingKeyIsFoundBeforeAnythingIsSpent(t *testing.T) {
 	p.run(1, "apply", "--yes").says("JUDGE_KEY")
 	equal(t, "requests", len(fake.Requests()), 0)
 }
+
+func TestOneTrialsCrashDoesNotFailTheOthers(t *testing.T) {
+	t.Parallel()
+	// The server reads four calls, answers none of them if one is the bad one, and answers a lone call at once.
+	const serve = `calls=0
+while read -r line; do
+  id=$(echo "$line" | sed 's/.*"id":\("[^"]*"\|[0-9]*\).*/\1/')
+  case $line in
+  *'"initialize"'*) result='{"protocolVersion":"2025-06-18","capabilities":{"tools":{}},"serverInfo":{"name":"s","version":"1"}}' ;;
+  *'"tools/list"'*) result='{"tools":[{"name":"work","inputSchema":{"type":"object"}}]}' ;;
+  *'"tools/call"'*)
+    calls=$((calls + 1))
+    if [ ! -e crashed ]; then [ $calls -lt 4 ] && continue; touch crashed; exit 1; fi
+    case $line in *q1*) exit 1 ;; esac
+    result='{"content":[{"type":"text","text":"done"}]}' ;;
+  *'"id"'*) echo '{"jsonrpc":"2.0","id":'"$id"',"error":{"code":-32601,"message":"no"}}'; continue ;;
+  *) continue ;;
+  esac
+  echo '{"jsonrpc":"2.0","id":'"$id"',"result":'"$result"'}'
+done
+`
+	fake := fakeapi.New(t, "openai", func(r fakeapi.Request) fakeapi.Reply {
+		return calling("work", fmt.Sprintf(`{"on":%q}`, r.Messages[0].Text))(r)
+	})
+	p := newProject(t, model("m", "openai", fake)+`server "s" { command = ["sh", "serve.sh"] }`+"\n"+
+		suite(4, `check "contains" { value = "done" }`)+experiment("servers = [server.s]", ""))
+	p.write("serve.sh", serve)
+	p.apply(0)
+	var outcomes []result.Outcome
+	for _, record := range p.records() {
+		outcomes = append(outcomes, record.Outcome)
+	}
+	equal(t, "outcomes", fmt.Sprint(outcomes), "[fail pass pass pass]")
+	p.write("serve.sh", serve+"# mended\n")
+	p.wantPlan(4, 0, "changed script")
+}
+
+func TestTimingOutDoesNotMakeAVariantCheaper(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, "")
+	p.write("trials.csv", "variant,question,pass,cost_usd,input_tokens,stop_reason\n"+
+		"a,1,1,0.2,9,answered\na,2,0,,,timeout\nb,1,0,,,timeout\nb,2,0,,,timeout\n")
+	report := p.report(0, "trials.csv")
+	near(t, "cost with one timeout", report.Variant("a").Metrics["cost_usd"].Mean, 0.2)
+	equal(t, "cost is known with nothing else", report.Variant("b").Metrics["cost_usd"].Mean.IsKnown(), false)
+
+	p.write("sweep.hcl", model("m", "openai", fakeapi.New(t, "openai", hang))+suite(1, "")+experiment(`timeout = "2s"`, ""))
+	p.run(0, "apply", "--yes").says("cut off by the timeout")
+	record := p.records()[0]
+	equal(t, "stop reason", record.StopReason, loop.StopTimeout)
+	equal(t, "the trial's cost is known", record.CostUSD.IsKnown(), false)
+}
+
+func TestAnErrorSentAsASuccessIsNotCharged(t *testing.T) {
+	t.Parallel()
+	fake := fakeapi.New(t, "openai", func(fakeapi.Request) fakeapi.Reply {
+		return fakeapi.Reply{RawBody: `{"error":{"message":"upstream is down","code":502}}`, Header: http.Header{"Retry-After-Ms": {"1"}}}
+	})
+	report := newProject(t, model("m", "openai", fake)+suite(2, "")+experiment("", "budget = 1")).apply(4)
+	equal(t, "errors", report.Variants[0].Errors, 2)
+	near(t, "charged", report.Spend.ChargedUSD, 0)
+}
+
+func TestMisspeltToolsAreCaught(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, model("m", "openai", fakeapi.New(t, "openai", yes))+shop+suite(1, "check \"tool\" {\nname = \"shop/stokc\"\nmax = 0\n}")+
+		experiment("servers = [server.shop]\ndeny_tools = [\"shpo/price\"]", "budget = 0.01"))
+	p.run(1, "validate").says(`Did you mean "shop"`)
+	p.edit("shpo", "shop")
+	p.run(0, "plan").says(`names "shop/stokc"`, "cannot cover one request")
+}

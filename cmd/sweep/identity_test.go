@@ -82,7 +82,7 @@ func TestWhatMakesStoredTrialsStale(t *testing.T) {
 	p.run(0, "report").says("Files have changed since this run (prompt.md)")
 	p.write("prompt.md", "Be brief.\r\n")
 	p.write("data/a.txt", "two")
-	p.wantPlan(2, 0, "changed watched files")
+	p.wantPlan(2, 0, "changed script or watched files")
 	p.write("data/a.txt", "one")
 
 	for _, rename := range [][2]string{{`"a"`, `"b"`}, {"agent.a", "agent.b"}, {`"m"`, `"n"`}, {"model.m", "model.n"}, {"shop", "store"}} {
@@ -146,6 +146,8 @@ func TestFreshOpensAGenerationAndDeletesNothing(t *testing.T) {
 	near(t, "charged to the new budget", p.apply(0).Spend.ChargedUSD, 3*costOfYes)
 	equal(t, "requests", len(fake.Requests()), 6)
 	equal(t, "the first run", p.report(0, "--run", first.Run).Variants[0].Passed, 3)
+	p.edit(`experiment "e"`, `experiment "renamed"`)
+	p.run(0, "plan").says("run again under --fresh")
 }
 
 func TestExperimentsShareTrials(t *testing.T) {

@@ -134,3 +134,15 @@ func TestUnknownCostIsNeverZero(t *testing.T) {
 	p.edit("#more", `gate "cost" { max_cost_increase = 0.1 }`)
 	p.run(1, "plan").says("a cost gate cannot be decided")
 }
+
+func TestAReportKeepsTheRunsVariablesAndATiersCacheRate(t *testing.T) {
+	t.Parallel()
+	fake := fakeapi.New(t, "openai", func(fakeapi.Request) fakeapi.Reply {
+		return fakeapi.Reply{Text: "yes", Usage: fakeapi.Usage{Input: 1000, CacheRead: 800, Output: 100}}
+	})
+	p := newProject(t, "variable \"rate\" { default = 2 }\n"+model("m", "openai", fake)+suite(1, "")+experiment("", ""))
+	p.edit("  price  ", "  price_tiers = [{ above = 500, input = var.rate, output = 8 }]\n  price  ")
+	p.apply(0, "--var", "rate=4")
+	near(t, "cost", p.report(0).Variants[0].Metrics["cost_usd"].Mean, (200*4+800*1+100*8)/1e6)
+	near(t, "cost at another rate", p.report(0, "--var", "rate=2").Variants[0].Metrics["cost_usd"].Mean, 0.0016)
+}

@@ -65,7 +65,8 @@ func (c *console) rootCommand() *cobra.Command {
 	root.AddCommand(
 		c.initCommand(), c.validateCommand(), c.fmtCommand(), c.planCommand(), c.applyCommand(),
 		c.reportCommand(), c.compareCommand(), c.exportCommand(), c.showCommand(), c.historyCommand(),
-		c.viewCommand(), c.replayCommand(), c.chatCommand(), c.pruneCommand(),
+		c.viewCommand(), c.replayCommand(), c.chatCommand(), c.toolsCommand(), c.auditCommand(),
+		c.workerCommand(), c.mcpCommand(), c.pruneCommand(),
 	)
 	return root
 }
@@ -98,7 +99,7 @@ func (c *console) exitCode(command *cobra.Command, err error) int {
 	case errors.As(err, &code):
 		return int(code)
 	case errors.Is(err, sweep.ErrInterrupted), errors.Is(err, context.Canceled):
-		c.tell("Interrupted. Finished work is stored, and the same command carries on from there.")
+		c.tell("Interrupted. Finished work is stored, and the same command, without --fresh, carries on from there.")
 		return exitInterrupted
 	}
 	fmt.Fprintf(c.stderr, "Error: %s\n", render.Safe(strings.TrimRight(strings.TrimPrefix(err.Error(), "Error: "), "\n")))

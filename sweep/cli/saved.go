@@ -104,7 +104,7 @@ func checkStillHolds(saved *result.Plan, now result.Plan) error {
 		case len(today.Errors) > 0:
 			return stale(today.Errors[0])
 		case then.Identity != today.Identity:
-			return stale("a tool catalogue, a watched file or a variable has changed")
+			return stale("a tool catalogue, a watched file, a variable or the generation has changed")
 		case today.Trials.ToRun > then.Trials.ToRun:
 			return stale(fmt.Sprintf("it had %d trials to run, and the store now lacks %d", then.Trials.ToRun, today.Trials.ToRun))
 		}

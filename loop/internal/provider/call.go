@@ -133,6 +133,7 @@ func read(response *http.Response, decode func(*http.Response) (Reply, error)) o
 	o.asked = retryAfter(response.Header)
 	var failure *Error
 	if errors.As(o.err, &failure) {
+		o.unbilled = o.unbilled || failure.Declined
 		o.fault, o.asked = failure.Fault, cmp.Or(o.asked, failure.RetryAfter)
 		if o.fault == Throttled && o.asked > maxAskedWait {
 			o.fault = Fatal

@@ -44,6 +44,7 @@ type Error struct {
 	Message    string        // whole, so that secrets can be found before it is shortened
 	Hint       string        // what the user can do
 	RetryAfter time.Duration // if the body asks for a wait
+	Declined   bool          // the whole body is an error, whatever the status says, so nothing was generated
 }
 
 const maxShownMessage = 600

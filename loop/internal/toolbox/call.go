@@ -22,6 +22,8 @@ type call struct {
 	session *session
 	clock   *clock
 	ctx     context.Context // for Input, when the server asks by a request of its own
+	alone   bool            // it is to have the server to itself
+	crowded bool            // other calls were under way during its last attempt
 
 	mu        sync.Mutex // such requests arrive on other goroutines
 	exchanges []Exchange
@@ -71,7 +73,12 @@ func (c *Conn) Call(ctx context.Context, request Request) (Result, error) {
 		return Result{Text: "the arguments are not a JSON object", IsError: true}, nil
 	}
 	k := &call{Request: request}
+	began := time.Now()
 	result, err := c.attempt(ctx, k)
+	if c.mayBeAnothersFault(ctx, k, err) {
+		k.startOver(began)
+		result, err = c.attempt(ctx, k)
+	}
 	if errors.Is(err, transport.ErrSessionTerminated) && len(k.exchanges) == 1 {
 		// The server had forgotten the session, so it did not run the call.
 		result, err = c.attempt(ctx, k)
@@ -82,6 +89,7 @@ func (c *Conn) Call(ctx context.Context, request Request) (Result, error) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	result.Exchanges, result.Startup = k.exchanges, k.waited
+	result.Crowded = result.Broke && k.crowded
 	return result, err
 }
 
@@ -107,7 +115,9 @@ func (c *Conn) attempt(ctx context.Context, k *call) (Result, error) {
 	if !s.modern && k.Input != nil {
 		defer s.asker.serve(k)()
 	}
+	leave := c.traffic.enter()
 	result, err := k.run(ctx)
+	k.crowded = leave() && s.child != nil
 	if errors.Is(err, context.Canceled) && errors.Is(context.Cause(ctx), errTimedOut) {
 		err = errTimedOut
 	}

@@ -33,6 +33,7 @@ type Conn struct {
 	current  atomic.Pointer[session]
 	renewing *semaphore.Weighted // held while current is examined or replaced
 	turns    *semaphore.Weighted // see takeTurn
+	traffic  traffic
 
 	life     context.Context
 	end      context.CancelFunc

@@ -88,13 +88,16 @@ func fillForm(schema json.RawMessage, values map[string]json.RawMessage) elicite
 
 // takeTurn keeps inputs apart on a server of the handshake era, whose
 // elicitations do not say which call they are for. A call that has inputs runs
-// alone; calls that decline everything run together.
+// alone; calls that decline everything run together. A call that is made
+// again to find whose fault a crash was runs alone too.
 func (c *Conn) takeTurn(ctx context.Context, k *call) (release func(), err error) {
-	if s := c.current.Load(); s.modern || s.inProcess {
+	current := c.current.Load()
+	if current.inProcess || current.modern && current.child == nil {
 		return func() {}, nil
 	}
+	asks := k.Input != nil && !current.modern
 	share := int64(1)
-	if k.Input != nil {
+	if asks || k.alone {
 		share = everyTurn
 	}
 	if !c.turns.TryAcquire(share) {
@@ -105,7 +108,7 @@ func (c *Conn) takeTurn(ctx context.Context, k *call) (release func(), err error
 			return nil, err
 		}
 	}
-	if s := c.current.Load(); k.Input != nil && s.asker.inDoubt() {
+	if s := c.current.Load(); asks && s.asker.inDoubt() {
 		s.lost.Store(true) // only a new session is sure to be rid of the abandoned call
 	}
 	return func() { c.turns.Release(share) }, nil

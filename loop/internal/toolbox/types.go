@@ -97,7 +97,9 @@ type Result struct {
 	IsError bool
 	// Broke is set, with IsError, when the call timed out or the connection
 	// failed during it, rather than the tool reporting an error.
-	Broke     bool
+	Broke bool
+	// Crowded is set, with Broke, if the server's program was busy with other calls meanwhile.
+	Crowded   bool
 	Exchanges []Exchange    // every round trip
 	Startup   time.Duration // spent restarting the server, queueing for it or rate-limited, which is not the call's time
 }

@@ -107,6 +107,7 @@ func (t *table) judge(g gate, s *series, picked bool) (r result.GateResult, err 
 	}
 	if s.Dropped != nil {
 		r.Verdict, r.Reason = result.GateSkipped, "the race dropped the variant"
+		t.warn("Gate %q says nothing of the variants that the race dropped. Turn race off to gate them all.", g.Name)
 		return r, nil
 	}
 	if r.Conditions, err = t.conditions(g, s); err != nil {

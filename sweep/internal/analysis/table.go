@@ -39,6 +39,7 @@ type series struct {
 	order, start []int32
 	passes       []bool
 	means        [][]float64 // by measurement and question, once asked for
+	standIns     []float64   // by measurement, likewise; see value
 
 	passed, failed, errors int
 	answered               int // questions with a pass or a failure

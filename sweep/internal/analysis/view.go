@@ -6,6 +6,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/sweep/sweep/loop"
 	"github.com/sweep/sweep/stats"
 	"github.com/sweep/sweep/sweep/result"
 )
@@ -67,6 +68,33 @@ func (v view) filledWith(fill float64) view {
 	return v
 }
 
+// value is a trial's measurement. Where a timeout cut off its only request, the variant's mean stands
+// in: zero would reward timing out, and unknown would lose the variant's cost for one trial.
+func (s *series) value(at int32, m measure) float64 {
+	value := s.all[at].All()[m]
+	if value.IsKnown() || !wasCutOff(&s.all[at]) {
+		return value.Float()
+	}
+	if s.standIns == nil {
+		s.standIns = make([]float64, len(measureNames))
+		count := 0.0
+		for _, other := range s.order {
+			if trial := &s.all[other]; isGraded(trial) && !wasCutOff(trial) {
+				count++
+				for m, value := range trial.All() {
+					s.standIns[m] += value.Float()
+				}
+			}
+		}
+		floats.Scale(1/count, s.standIns)
+	}
+	return s.standIns[m]
+}
+
+func wasCutOff(trial *result.Trial) bool {
+	return trial.StopReason == loop.StopTimeout && !trial.InputTokens.IsKnown()
+}
+
 // size is the number of values that question q has.
 func (v view) size(q int) int {
 	if v.filled {
@@ -85,7 +113,7 @@ func (v view) appendValues(out []float64, q int) []float64 {
 		}
 		switch {
 		case v.measure != passRate:
-			out = append(out, v.all[v.order[i]].All()[v.measure].Float())
+			out = append(out, v.value(v.order[i], v.measure))
 		case v.passes[i]:
 			out = append(out, 1)
 		default:
@@ -104,7 +132,7 @@ func (v view) trialValues() []float64 {
 	if v.measure != passRate && !v.filled && v.errors == 0 {
 		// A loop this tight lets the processor fetch many trials at once.
 		for _, at := range v.order {
-			values = append(values, v.all[at].All()[v.measure].Float())
+			values = append(values, v.value(at, v.measure))
 		}
 		return values
 	}
@@ -145,7 +173,11 @@ func (s *series) measuredMeans() [][]float64 {
 		clear(sums)
 		for _, at := range s.order[s.start[q]:][:cell.graded()] {
 			for m, value := range s.all[at].All() {
-				sums[m] += value.Float()
+				if value.IsKnown() {
+					sums[m] += value.Float()
+				} else {
+					sums[m] += s.value(at, measure(m))
+				}
 			}
 		}
 		for m, sum := range sums {

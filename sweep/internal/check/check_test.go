@@ -72,6 +72,8 @@ func TestNumber(t *testing.T) {
 		{"9007199254740993", "9007199254740992", 0, false},
 		{"1", "1.1", 0.1, true},
 		{"1", "1.11", 0.1, false},
+		{"8", "1/8", 0, false},
+		{"8", "10^8", 0, false},
 		{"0", "none", 0, false},
 	} {
 		expect(t, spec.Check{Kind: "number", Value: test.value, Tolerance: test.tolerance}, test.answer, test.passes)

@@ -18,6 +18,9 @@ import (
 // The exponent is bounded because numbers are compared exactly.
 var numberPattern = regexp.MustCompile(`(?:(?:\d{1,3}(?:,\d{3})+\b|\d+)(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d{1,3}\b)?`)
 
+// The 8 of "1/8" or "10^8" is not the answer's value.
+var partOfExpression = regexp.MustCompile(`\d(?:/|\^\{?-?)$`)
+
 // maxDigits keeps exact arithmetic cheap on an answer that is one endless number.
 const maxDigits = 1000
 
@@ -51,7 +54,7 @@ func evaluateNumber(c spec.Check, answer string) (bool, func() string, error) {
 	text := finalNumber(answer)
 	got, ok := new(big.Rat).SetString(text)
 	if !ok {
-		return false, func() string { return c.Value + ", and the answer has no number" }, nil
+		return false, func() string { return c.Value + ", and the answer has no plain final number" }, nil
 	}
 	// Decimal-exact, so that 1.1 is within 0.1 of 1.
 	tolerance, _ := new(big.Rat).SetString(strconv.FormatFloat(c.Tolerance, 'f', -1, 64))
@@ -68,6 +71,9 @@ func finalNumber(text string) string {
 	last := matches[len(matches)-1]
 	before, number := text[:last[0]], strings.ReplaceAll(text[last[0]:last[1]], ",", "")
 	if len(number) > maxDigits {
+		return ""
+	}
+	if partOfExpression.MatchString(before[max(len(before)-8, 0):]) {
 		return ""
 	}
 	// In "see no.5" and "so...5" the dot is punctuation.

@@ -57,10 +57,10 @@ func evaluateTool(c *spec.ToolCheck, steps []loop.Step) (bool, func() string, er
 		if step.Call == nil {
 			continue
 		}
-		if counting && names(c.Name, step.Call) && (c.Arguments == nil || includes(step.Call.Arguments, c.Arguments)) {
+		if counting && NamesTool(c.Name, step.Call.Server, step.Call.Tool) && (c.Arguments == nil || includes(step.Call.Arguments, c.Arguments)) {
 			count++
 		}
-		counting = counting || names(c.After, step.Call)
+		counting = counting || NamesTool(c.After, step.Call.Server, step.Call.Tool)
 	}
 	least, most := callRange(c)
 	return least <= count && count <= most, func() string { return describeCalls(c, count) }, nil
@@ -84,9 +84,9 @@ func describeCalls(c *spec.ToolCheck, count int) string {
 	return fmt.Sprintf("%s; there were %d", text, count)
 }
 
-func names(pattern string, call *loop.Call) bool {
-	return doublestar.MatchUnvalidated(pattern, call.Tool) ||
-		doublestar.MatchUnvalidated(pattern, call.Server+"/"+call.Tool)
+// NamesTool reports whether a tool check's pattern stands for a tool.
+func NamesTool(pattern, server, tool string) bool {
+	return doublestar.MatchUnvalidated(pattern, tool) || doublestar.MatchUnvalidated(pattern, server+"/"+tool)
 }
 
 // includes compares JSON values, where an object may hold more than is wanted.

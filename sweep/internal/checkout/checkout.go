@@ -96,7 +96,7 @@ func WorkingRevision(ctx context.Context, dir string, skip ...string) (string, e
 			continue
 		}
 		path := filepath.Join(top, entry[3:])
-		if slices.ContainsFunc(skip, func(prefix string) bool { return hasPrefix(path, prefix) }) {
+		if slices.ContainsFunc(skip, func(prefix string) bool { return hasPrefix(path, prefix) }) || isOwnOutput(path) {
 			continue
 		}
 		fmt.Fprintf(hash, "%s\x00", entry[3:])
@@ -106,6 +106,15 @@ func WorkingRevision(ctx context.Context, dir string, skip ...string) (string, e
 		}
 	}
 	return "working " + head + " " + hex.EncodeToString(hash.Sum(nil)), nil
+}
+
+// isOwnOutput spots the file in `sweep apply > comment.md`.
+func isOwnOutput(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && slices.ContainsFunc([]*os.File{os.Stdout, os.Stderr}, func(stream *os.File) bool {
+		own, err := stream.Stat()
+		return err == nil && os.SameFile(info, own)
+	})
 }
 
 // hasPrefix takes in a folder's files, and a store's lock files.

@@ -59,9 +59,23 @@ func isCredential(text string) bool {
 		!strings.HasPrefix(text, "./") && !strings.HasPrefix(text, "--") && !strings.HasSuffix(text, ".json") && !strings.HasSuffix(text, ".pem")
 }
 
+// isStockPassword knows the defaults of development servers. They hide nothing, and redacting such words would spoil answers.
+func isStockPassword(text string) bool {
+	return slices.Contains([]string{
+		"admin", "changeme", "default", "demo", "dummy", "example", "guest", "mongo", "mysql", "neo4j", "password", "postgres", "redis", "root", "secret", "test", "user",
+	}, strings.ToLower(text))
+}
+
 // replaceCredentials rewrites each credential that text spells out. key names what the text is the value of.
 func replaceCredentials(key, text string, replace func(credential string) string) string {
 	scheme := authScheme().FindString(text)
+	spelledOut := replace
+	replace = func(credential string) string {
+		if isStockPassword(credential) {
+			return credential
+		}
+		return spelledOut(credential)
+	}
 	if rest := text[len(scheme):]; namesCredential(key) && isCredential(rest) {
 		return scheme + replace(rest)
 	}

@@ -76,9 +76,9 @@ func agentFields() []field {
 		{name: "instructions", decode: instructions},
 		plain("question_template", func(d *d) *string { return &d.QuestionTemplate }, value.text),
 		plain("servers", func(d *d) *[]loop.Server { return &d.Servers }, value.servers),
-		plain("allow_tools", func(d *d) *[]string { return &d.AllowTools }, value.texts),
-		plain("deny_tools", func(d *d) *[]string { return &d.DenyTools }, value.texts),
-		plain("approve_tools", func(d *d) *[]string { return &d.ApproveTools }, value.texts),
+		plain("allow_tools", func(d *d) *[]string { return &d.AllowTools }, value.toolGlobs),
+		plain("deny_tools", func(d *d) *[]string { return &d.DenyTools }, value.toolGlobs),
+		plain("approve_tools", func(d *d) *[]string { return &d.ApproveTools }, value.toolGlobs),
 		plain("tool_descriptions", func(d *d) *map[string]string { return &d.ToolDescriptions },
 			func(v value) map[string]string { return convertMap(v, entry.text) }),
 		word("loop", func(d *d) *string { return &d.Loop }, "sequential", "parallel"),
@@ -195,4 +195,20 @@ func paramField(key string, fallback *field, whole bool) field {
 		return nil
 	}
 	return f
+}
+
+// toolGlobs refuses a misspelt server, since entries for servers that a variant lacks are passed over in silence.
+func (v value) toolGlobs() []string {
+	return convertAll(v.oneOrMore(), func(item value) string {
+		glob := item.text()
+		name, _, qualified := strings.Cut(glob, "/")
+		var declared []string
+		for _, b := range v.b.l.blocks["server"] {
+			declared = append(declared, b.label())
+		}
+		if qualified && !strings.ContainsAny(name, `*?[{\`) && !slices.Contains(declared, name) {
+			item.invalid("No server is named %q. %s", name, suggest(name, declared))
+		}
+		return glob
+	})
 }

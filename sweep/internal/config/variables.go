@@ -108,7 +108,7 @@ func (l *loader) given(name string) (text, source string) {
 	if text, ok := l.options.Vars[name]; ok {
 		return text, "the value from --var"
 	}
-	if text, ok := l.secrets.variable("SWEEP_VAR_" + name); ok {
+	if text, ok := l.secrets.variable(VarPrefix + name); ok {
 		return text, "the value from SWEEP_VAR_" + name
 	}
 	return "", ""
@@ -169,4 +169,16 @@ func (l *loader) publicVars() map[string]json.RawMessage {
 		}
 	}
 	return vars
+}
+
+// VarPrefix starts the name of an environment variable that sets a variable.
+const VarPrefix = "SWEEP_VAR_"
+
+// AsEnviron sets variables by way of the environment, where one that the files do not declare is no mistake.
+func AsEnviron(vars map[string]string) []string {
+	var environ []string
+	for name, value := range vars {
+		environ = append(environ, VarPrefix+name+"="+value)
+	}
+	return environ
 }

@@ -2,8 +2,10 @@ package plan
 
 import (
 	"fmt"
+	"path/filepath"
 	"slices"
 
+	"github.com/sweep/sweep/loop"
 	"github.com/sweep/sweep/matrix"
 	"github.com/sweep/sweep/sweep/internal/analysis"
 	"github.com/sweep/sweep/sweep/internal/runs"
@@ -45,6 +47,7 @@ func (a *Against) pair(experiment *spec.Experiment, sources []source, m *runs.Ma
 		}
 		if used[counterpart.Name] == "" && a.Trials == nil {
 			variant := matrix.Variant{Name: s.against, Labels: s.Labels, Definition: counterpart.Definition}
+			a.warnOfFixedPaths(&variant.Definition, m)
 			counterparts = append(counterparts, source{Variant: variant, tree: a.Tree, reference: true})
 		}
 		used[counterpart.Name] = s.against
@@ -53,6 +56,24 @@ func (a *Against) pair(experiment *spec.Experiment, sources []source, m *runs.Ma
 		return sources, a.importTrials(experiment, used, m)
 	}
 	return append(counterparts, sources...), nil
+}
+
+func (a *Against) warnOfFixedPaths(d *loop.Definition, m *runs.Manifest) {
+	var commands [][]string
+	for _, server := range d.Servers {
+		commands = append(commands, server.Command)
+	}
+	if d.Command != nil {
+		commands = append(commands, d.Command.Args)
+	}
+	for _, command := range commands {
+		for place, argument := range command {
+			if filepath.IsAbs(argument) && isScript(place, argument) {
+				m.Warnings = appendNew(m.Warnings, fmt.Sprintf(
+					"%s is an absolute path, so both sides run today's copy of it, and a change in it cannot show. Make it relative to compare with %s.", argument, a.Label))
+			}
+		}
+	}
 }
 
 func (a *Against) variants(experiment *spec.Experiment) (variants []matrix.Variant, baseline string, err error) {

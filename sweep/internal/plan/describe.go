@@ -59,7 +59,7 @@ func (e *Experiment) Describe(concurrency int) (result.PlannedExperiment, error)
 		in.History = past.Trials()
 	}
 	planned.Outlook = analysis.Outlook(in)
-	planned.Warnings = append(append(planned.Warnings, planned.Outlook.Warnings...), e.costWarnings()...)
+	planned.Warnings = append(append(planned.Warnings, planned.Outlook.Warnings...), e.warnings(planned.Trials)...)
 	return planned, nil
 }
 
@@ -139,20 +139,6 @@ func (e *Experiment) serverErrors() []string {
 		}
 	}
 	return errs
-}
-
-func (e *Experiment) costWarnings() []string {
-	var warnings []string
-	for _, variant := range e.Manifest.Variants {
-		d := &variant.Definition
-		if d.Model.Price == nil && d.Model.Name != "" {
-			warnings = appendNew(warnings, fmt.Sprintf("Model %q has no price, so its cost is unknown and it stays off the front. Give it a price.", d.Model.Name))
-		}
-		if d.Command != nil && e.Spec.Budget != nil {
-			warnings = appendNew(warnings, "A command agent reports its own usage afterwards, so the budget is soft: trials in flight may pass it.")
-		}
-	}
-	return warnings
 }
 
 func appendNew(list []string, text string) []string {

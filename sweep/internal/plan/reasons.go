@@ -18,6 +18,7 @@ type explainer struct {
 	*Experiment
 	ofVariant  []string
 	ofQuestion []string
+	oldChecks  map[store.Key]bool
 }
 
 func (e *Experiment) explainer() *explainer {
@@ -28,9 +29,13 @@ func (e *Experiment) explainer() *explainer {
 	for v := range e.Manifest.Variants {
 		x.ofVariant[v] = e.variantChange(v)
 	}
+	x.oldChecks = map[store.Key]bool{}
 	keys, ids := map[store.Key]bool{}, map[string]bool{}
 	for _, question := range e.previous.Questions {
 		keys[question.Key], ids[question.ID] = true, true
+		for _, c := range question.Checks {
+			x.oldChecks[c.Key] = !c.Priced
+		}
 	}
 	for q, question := range e.Manifest.Questions {
 		switch {
@@ -50,6 +55,8 @@ func (x *explainer) reason(c runs.Cell, need Need) string {
 	switch {
 	case need == Grade && x.Grid.Trial(c).Outcome == result.Error:
 		return "to grade: earlier error in a check"
+	case need == Grade && x.wereAskedBefore(c):
+		return "to grade: not yet graded"
 	case need == Grade:
 		return "to grade: new or changed check"
 	case state == runs.Errored:
@@ -70,6 +77,11 @@ func (x *explainer) reason(c runs.Cell, need Need) string {
 		return "more repetitions"
 	}
 	return "not yet run"
+}
+
+func (x *explainer) wereAskedBefore(c runs.Cell) bool {
+	_, q, _ := x.Manifest.Split(c)
+	return !slices.ContainsFunc(x.Grid.Unasked(c), func(i int) bool { return !x.oldChecks[x.Manifest.Questions[q].Checks[i].Key] })
 }
 
 // variantChange says how a variant differs from the last run's, or returns "".
@@ -97,7 +109,9 @@ func (e *Experiment) variantChange(v int) string {
 		changes = append(changes, changedTools(old, now, e.previous.Catalogues[old.Catalogue], e.Manifest.Catalogues[now.Catalogue])...)
 	}
 	if old.Watched != now.Watched {
-		changes = append(changes, "watched files")
+		changes = append(changes, "script or watched files")
+	} else if len(changes) == 0 && old.Against+now.Against != "" {
+		changes = append(changes, "repository, with local code that has no watch or version")
 	}
 	if len(changes) == 0 {
 		return "changed definition"

@@ -171,9 +171,6 @@ func identifyVariant(s source, agents []runner.Prepared, files *watcher) (runs.V
 	if err != nil {
 		return runs.Variant{}, err
 	}
-	if runsUnwatchedCode(d) {
-		watched += s.tree.Revision
-	}
 	variant := runs.Variant{
 		Name: s.Name, Labels: s.Labels, Definition: *d, Watched: watched, Against: s.against, Reference: s.reference,
 		Kin: kinKey(d, toolsOf(agents[0])), Prices: pricesKey(d), UsesRow: stopsOn(d, "row"),
@@ -183,6 +180,9 @@ func identifyVariant(s source, agents []runner.Prepared, files *watcher) (runs.V
 	}
 	for _, prepared := range agents {
 		surroundings := watched
+		if runsUnwatchedCode(d) {
+			surroundings += s.tree.Revision
+		}
 		if prepared.Err != nil {
 			surroundings += " unavailable"
 		}
@@ -263,5 +263,5 @@ func (r *Resolved) Identity() string {
 			keys = append(keys, c.Key[:]...)
 		}
 	}
-	return keyOf("experiment", binary.AppendUvarint(keys, uint64(m.Repetitions))).String()
+	return keyOf("experiment", fmt.Appendf(keys, "%d %d", m.Repetitions, m.Generation)).String()
 }

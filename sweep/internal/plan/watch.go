@@ -35,6 +35,9 @@ func (w *watcher) watched(d *loop.Definition) (string, error) {
 			}
 			hashes = append(hashes, fmt.Sprint(i, ":", hash))
 		}
+		if script := w.script(filepath.Join(server.Dir, server.Workdir), server.Command); script != "" && server.Version == "" {
+			hashes = append(hashes, fmt.Sprint(i, ":", script))
+		}
 	}
 	if d.Command != nil {
 		for _, pattern := range d.Command.Watch {
@@ -44,7 +47,7 @@ func (w *watcher) watched(d *loop.Definition) (string, error) {
 			}
 			hashes = append(hashes, hash)
 		}
-		if script := w.script(d.Command.Dir, d.Command.Args); script != "" {
+		if script := w.script(d.Command.Dir, d.Command.Args); script != "" && d.Command.Version == "" {
 			hashes = append(hashes, script)
 		}
 	}
@@ -55,14 +58,24 @@ func (w *watcher) watched(d *loop.Definition) (string, error) {
 	return keyOf("watched", hashes).String(), nil
 }
 
-// script hashes a command's own file, as in ["./grade"] or ["python3", "grade.py"], or returns "".
-// Later arguments are left alone, since they may name what the command writes.
+var scriptExtensions = []string{".py", ".js", ".mjs", ".cjs", ".ts", ".mts", ".sh", ".bash", ".rb", ".pl", ".php", ".go", ".jar", ".ps1"}
+
+// isScript picks out a command's own code, as in ["./grade"] or ["uv", "run", "grade.py"].
+// Other arguments are left alone, since they may name what the command writes.
+func isScript(place int, argument string) bool {
+	return slices.Contains(scriptExtensions, filepath.Ext(argument)) ||
+		place == 0 && !filepath.IsAbs(argument) && strings.ContainsAny(argument, `/\`)
+}
+
+// script hashes a command's own code, or returns "".
 func (w *watcher) script(dir string, args []string) string {
-	for _, argument := range args[:min(len(args), 2)] {
-		if filepath.IsAbs(argument) {
+	for place, file := range args {
+		if !isScript(place, file) {
 			continue
 		}
-		file := filepath.Join(w.dir, dir, argument)
+		if !filepath.IsAbs(file) {
+			file = filepath.Join(w.dir, dir, file)
+		}
 		hash, known := w.hashes[file]
 		if !known {
 			if info, err := os.Stat(file); err == nil && info.Mode().IsRegular() {

@@ -19,15 +19,16 @@ import (
 type Shelf struct {
 	Store *store.Store
 
-	experiment string
-	files      *spec.Project // nil if they do not load
-	loadError  error
-	dir        string
+	path      string
+	options   Options
+	files     *spec.Project // nil if they do not load
+	loadError error
+	dir       string
 }
 
 // Browse opens the store of the experiment files at a path. Files that no longer load do not hide what was paid for.
 func Browse(path string, options Options) (*Shelf, error) {
-	shelf := &Shelf{experiment: options.Experiment, dir: Dir(path)}
+	shelf := &Shelf{path: path, options: options, dir: Dir(path)}
 	shelf.files, shelf.loadError = config.Load(path, config.Options{Vars: options.Vars, Environ: options.Environ, SkipSuites: true})
 	if _, err := os.Stat(path); err != nil {
 		return nil, shelf.loadError
@@ -54,10 +55,10 @@ func (s *Shelf) Experiments() ([][]store.Run, error) {
 	}
 	names := stored
 	switch {
-	case s.experiment != "" && len(stored) > 0 && !slices.Contains(stored, s.experiment):
-		return nil, Unknown("stored run of the experiment", s.experiment, stored)
-	case s.experiment != "":
-		names = []string{s.experiment}
+	case s.options.Experiment != "" && len(stored) > 0 && !slices.Contains(stored, s.options.Experiment):
+		return nil, Unknown("stored run of the experiment", s.options.Experiment, stored)
+	case s.options.Experiment != "":
+		names = []string{s.options.Experiment}
 	case s.files != nil:
 		names = nil
 		for _, experiment := range s.files.Experiments {
@@ -118,26 +119,33 @@ func (s *Shelf) open(earlier []store.Run) (*runs.Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	if s.files != nil {
-		manifest.Reprice(s.files.Models, s.files.Servers)
+	files := s.files
+	if len(manifest.Given) > 0 { // a price may rest on one
+		environ := slices.Concat(config.AsEnviron(manifest.Given), s.options.Environ)
+		if given, err := config.Load(s.path, config.Options{Vars: s.options.Vars, Environ: environ, SkipSuites: true}); err == nil {
+			files = given
+		}
+	}
+	if files != nil {
+		manifest.Reprice(files.Models, files.Servers)
 	}
 	run, err := runs.Open(s.Store, earlier, manifest)
 	if err != nil {
 		return nil, err
 	}
-	if s.files == nil {
+	if files == nil {
 		run.Notices = []string{"The experiment files do not load, so this run is priced as it was on its day. `sweep validate` says why."}
-	} else if changed := s.changedFiles(manifest.Files); len(changed) > 0 {
+	} else if changed := s.changedFiles(manifest.Files, files.Files); len(changed) > 0 {
 		run.Notices = []string{fmt.Sprintf("Files have changed since this run (%s). It is shown at today's prices; `sweep apply` takes in the rest.", strings.Join(changed, ", "))}
 	}
 	return run, nil
 }
 
 // changedFiles reads the files anew, since today's project was loaded without its datasets.
-func (s *Shelf) changedFiles(then map[string]string) []string {
-	now := maps.Clone(s.files.Files)
+func (s *Shelf) changedFiles(then, loaded map[string]string) []string {
+	now := maps.Clone(loaded)
 	for name := range then {
-		if _, loaded := now[name]; !loaded {
+		if now[name] == "" {
 			now[name], _ = spec.HashFile(filepath.Join(s.dir, filepath.FromSlash(name))) // one that is gone has changed
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/sweep/sweep/loop"
 	"github.com/sweep/sweep/sweep/internal/store"
 	"github.com/sweep/sweep/sweep/result"
 )
@@ -35,6 +36,7 @@ type Grid struct {
 	variantsOf map[store.Key][]int
 	questionOf map[store.Key]int
 	sharesWith []int
+	hasNewer   bool
 
 	mu          sync.Mutex
 	gradeErrors map[int]string   // by index in grades
@@ -90,6 +92,9 @@ func NewGrid(m *Manifest) *Grid {
 // SharesWith returns the first variant that has the same identity as this one, and so the same trials.
 func (g *Grid) SharesWith(variant int) int { return g.sharesWith[variant] }
 
+// HasNewerTrials reports whether a later generation has run any of the grid's trials again.
+func (g *Grid) HasNewerTrials() bool { return g.hasNewer }
+
 // CatchUp adds the entries that the grid has not seen, up to a sequence.
 func (g *Grid) CatchUp(st *store.Store, upTo uint64) error {
 	return st.Entries(g.upTo, upTo, func(entry *store.Entry) {
@@ -106,7 +111,10 @@ func (g *Grid) Add(entry *store.Entry) {
 	}
 	for _, v := range g.variantsOf[entry.Slot.Agent] {
 		c := g.Cell(v, q, entry.Slot.Repetition-1)
-		if g.Slot(c) != entry.Slot {
+		if slot := g.Slot(c); slot != entry.Slot {
+			if entry.Slot.Generation > slot.Generation {
+				g.hasNewer = true
+			}
 			continue
 		}
 		switch entry.GradesOf {
@@ -134,6 +142,10 @@ func (g *Grid) setTrial(c Cell, entry *store.Entry) {
 	clear(g.grades[first : first+len(checks)])
 	for _, warning := range entry.Trial.Warnings {
 		g.noteWarning(warning, v)
+	}
+	if price := g.Variants[v].Definition.Model.Price; price != nil && price.Input > 0 &&
+		(price.CacheRead == nil && trial.CacheReadTokens.Float() > 0 || price.CacheWrite == nil && trial.CacheWriteTokens.Float() > 0) {
+		g.noteWarning("cached tokens are priced as fresh input; give the model's price a cache_read and a cache_write", v)
 	}
 }
 
@@ -264,7 +276,9 @@ func (g *Grid) spend() (agent, judge result.Number) {
 		if v, _, _ := g.Split(Cell(c)); g.cells[c].state == Missing || g.sharesWith[v] != v {
 			continue
 		}
-		agentUSD += g.trials[c].CostUSD.Float()
+		if trial := &g.trials[c]; trial.CostUSD.IsKnown() || trial.StopReason != loop.StopTimeout {
+			agentUSD += trial.CostUSD.Float()
+		}
 		judgeUSD += g.trials[c].JudgeCostUSD.Float()
 	}
 	return dollars(agentUSD), dollars(judgeUSD)

@@ -19,6 +19,8 @@ type Manifest struct {
 	Seed       uint64                     `json:"seed"` // of the order of questions
 	Files      map[string]string          `json:"files"`
 	Vars       map[string]json.RawMessage `json:"vars,omitempty"`
+	// Given are the variables that were set from outside the files, as they were written.
+	Given map[string]string `json:"given,omitempty"`
 
 	Axes        []result.Axis `json:"axes,omitempty"`
 	Variants    []Variant     `json:"variants"`

@@ -36,7 +36,16 @@ func Summarize(definition *loop.Definition, instance *loop.Instance) store.Summa
 			}
 		}
 	}
+	if len(summary.Requests) == 0 && wasCutOff(instance) {
+		summary.Requests = []store.Request{{Unknown: true}} // rather than free
+	}
 	return summary
+}
+
+// wasCutOff reports whether an instance ran out of time during a request that may have been billed.
+func wasCutOff(instance *loop.Instance) bool {
+	last := len(instance.Steps) - 1
+	return instance.Stop == loop.StopTimeout && last >= 0 && instance.Steps[last].CostUSD == nil
 }
 
 // RequestOf is a round trip's usage as it is stored.

@@ -103,7 +103,7 @@ func (r *Run) caveats() []string {
 	case !r.Header.Ended:
 		return []string{"This run was cut short. Its finished trials are safe, and `sweep apply` runs the rest."}
 	case r.Header.OutOfBudget:
-		return []string{"The budget was reached, so this result is partial. Raise the budget, and `sweep apply` runs the rest."}
+		return []string{"The budget was reached: what is left cannot cover the next request's worst case, so this result is partial. Raise the budget, and `sweep apply` runs the rest."}
 	}
 	return nil
 }

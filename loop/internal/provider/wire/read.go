@@ -35,6 +35,7 @@ var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 // Decode implements that method of [provider.Codec]. It goes by the response's
 // type, since servers stream when not asked to, and the reverse.
 func Decode(format Format, response *http.Response, conversation []provider.Message) (reply provider.Reply, err error) {
+	whole := false
 	switch {
 	case response.StatusCode >= http.StatusMultipleChoices:
 		err = readFailure(response)
@@ -43,6 +44,7 @@ func Decode(format Format, response *http.Response, conversation []provider.Mess
 	default:
 		buffer := buffers.Get().(*bytes.Buffer)
 		if err = readAll(buffer, response.Body); err == nil {
+			whole = true
 			reply, err = format.Whole(buffer.Bytes(), conversation)
 		}
 		if buffer.Reset(); buffer.Cap() <= 1<<20 {
@@ -56,18 +58,20 @@ func Decode(format Format, response *http.Response, conversation []provider.Mess
 		}
 		return reply, nil
 	}
-	return failed(response.StatusCode, reply.Usage, err)
+	return failed(response.StatusCode, whole, reply.Usage, err)
 }
 
 // failed turns the refusals that are the agent's own doing into replies.
-func failed(status int, usage *provider.Usage, err error) (provider.Reply, error) {
+func failed(status int, whole bool, usage *provider.Usage, err error) (provider.Reply, error) {
 	var f *failure
 	if !errors.As(err, &f) {
 		return provider.Reply{Usage: usage}, &provider.Error{Status: status, Message: err.Error()}
 	}
 	finish, ends := f.finish(status)
 	if !ends {
-		return provider.Reply{Usage: usage}, f.classify(status)
+		classified := f.classify(status)
+		classified.Declined = whole && usage == nil
+		return provider.Reply{Usage: usage}, classified
 	}
 	if finish == provider.Refusal && status >= http.StatusMultipleChoices {
 		usage = &provider.Usage{} // the trial ends with this request, which is known to be free
