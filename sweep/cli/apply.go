@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
@@ -87,6 +88,7 @@ func (c *console) apply(ctx context.Context, path string, f *applyFlags) error {
 			if err := c.approve(interrupt.ctx, planned, saved, f); err != nil {
 				return err
 			}
+			c.spareMemory(planned)
 			interrupt.working.Store(true)
 			progress.start()
 			return nil
@@ -132,4 +134,14 @@ func (c *console) approve(ctx context.Context, planned result.Plan, saved *resul
 		work += experiment.Trials.ToRun + experiment.Trials.ToGrade
 	}
 	return c.confirm(ctx, f.yes || work == 0, "Go ahead?")
+}
+
+// spareMemory collects garbage sooner for a large grid, which would otherwise take twice its own size.
+func (c *console) spareMemory(planned result.Plan) {
+	const large = 50_000
+	for _, experiment := range planned.Experiments {
+		if experiment.Trials.Total >= large && c.getenv("GOGC") == "" {
+			debug.SetGCPercent(60)
+		}
+	}
 }
