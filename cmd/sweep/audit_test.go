@@ -220,7 +220,7 @@ func TestAuditGivesEveryNameItsOwnFileAndKeepsTextAsText(t *testing.T) {
 func TestAuditWritesNoSecret(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, "")
-	p.env = append(p.env, "FROM_ENV=canary-fig-12", "MY_INPUT=canary-pear-34")
+	p.env = append(p.env, "FROM_ENV=canary-fig-12", "INPUT_MY_INPUT=canary-pear-34")
 	p.writeList(map[string]listedServer{"leaky": listed("exit-at-start", map[string]string{
 		"API_KEY": "canary-plum", "ODD": "canary-plum-71", "A": "${FROM_ENV}", "B": "${input:my-input}",
 		"DB": "postgres://me:canary-date@localhost/db",
@@ -259,4 +259,15 @@ func TestAuditInterruptedStoresNoFailure(t *testing.T) {
 	p.check(run.Process.Signal(os.Interrupt))
 	equal(t, "findings", len(decode[auditReport](t, run.ends(130).stdout.String()).Servers), 0)
 	p.wantNoServerLeft()
+}
+
+func TestAuditExampleIsValid(t *testing.T) {
+	t.Parallel()
+	example, err := filepath.Abs("../../experiments/audit")
+	if err != nil {
+		t.Fatal(err)
+	}
+	p := newProject(t, "")
+	p.run(0, "validate", example)
+	p.run(0, "fmt", "--check", example)
 }

@@ -213,3 +213,14 @@ func TestAuditTestersShareTheModelsLimits(t *testing.T) {
 	p.edit("price    =", "concurrency = 1\nprice =")
 	p.run(0, "audit", ".", "--sandbox", "none", "--tester", "--yes").says("2 tested")
 }
+
+func TestAuditSimulatedSpendLeavesTheBudgetWhole(t *testing.T) {
+	t.Parallel()
+	fake := fakeapi.New(t, "openai", testerCalling(fakeapi.Call{Name: "fail"}))
+	p := newProject(t, model("m", "openai", fake)+server("one", "shapes", "")+auditBlock("budget = 0.5\nservers = [server.one]"))
+	p.edit("tester   = agent.tester", "")
+	simulated := p.audit(".", "--tester", "--yes")
+	equal(t, "the simulated tester keeps any contract", simulated.Servers[0].Outcome, "tested")
+	equal(t, "it spent", simulated.SpentUSD.Float() > 0.0005, true)
+	p.run(0, "audit", ".", "--sandbox", "none", "--agent", "tester", "--yes").says("$0.50.", "every call")
+}

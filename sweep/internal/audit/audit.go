@@ -98,8 +98,13 @@ func (a *session) begin() error {
 		}
 	}
 	limits := schedule.Limits{Stored: math.Inf(1), Command: math.Inf(1)}
+	manifest := fmt.Appendf(nil, `{"simulated":%t}`, a.tester == nil || a.tester.Model.Provider == "simulated")
 	if a.budget != nil {
-		limits.Stored = *a.budget - runs.Charged(earlier, a.generation)
+		charged, err := a.charged(earlier, manifest)
+		if err != nil {
+			return err
+		}
+		limits.Stored = *a.budget - charged
 	}
 	if a.Budget != nil {
 		limits.Command = *a.Budget
@@ -107,8 +112,23 @@ func (a *session) begin() error {
 	a.limit = max(min(limits.Stored, limits.Command), 0)
 	now := time.Now()
 	run := store.Run{ID: store.NewRunID(now, all), Experiment: a.Name, Generation: a.generation, Started: now, Kind: store.Audit}
-	a.ledger, err = schedule.Begin(a.store, run, []byte("{}"), 0, limits)
+	a.ledger, err = schedule.Begin(a.store, run, manifest, 0, limits)
 	return err
+}
+
+// charged counts only the runs with the same manifest, so that simulated dollars never use up real ones.
+func (a *session) charged(earlier []store.Run, manifest []byte) (float64, error) {
+	var alike []store.Run
+	for _, run := range earlier {
+		stored, err := a.store.Document(run.Number, store.Manifest)
+		if err != nil {
+			return 0, err
+		}
+		if slices.Equal(stored, manifest) {
+			alike = append(alike, run)
+		}
+	}
+	return runs.Charged(alike, a.generation), nil
 }
 
 // work measures first, which is free, so that the tester's bill is for servers that start.

@@ -205,6 +205,8 @@ func (t *test) conclude() {
 		}
 		if f.Outcome, f.Cause = Tested, ""; seen.ToolCalls == 0 {
 			seen.Warnings = append(seen.Warnings, "the tester called no tool, so its words rest on descriptions alone")
+		} else if seen.ToolErrors == seen.ToolCalls {
+			seen.Warnings = append(seen.Warnings, "every call that the tester made gave an error")
 		}
 	}
 }

@@ -49,9 +49,10 @@ func variableIn(inner string) (name string, fallback *string) {
 	if name = strings.TrimPrefix(inner, "env:"); identifier().MatchString(name) {
 		return name, fallback
 	}
-	// An editor would ask for ${input:ID}, or work out ${config:NAME}. Here a variable gives it.
-	if _, id, hasKind := strings.Cut(inner, ":"); hasKind {
-		return variableName(id), fallback
+	// An editor would ask for ${input:ID}, or work out ${config:NAME}. Here a variable gives it. The
+	// kind stays in its name, so that no server gets a variable that was set for something else.
+	if strings.Contains(inner, ":") {
+		return variableName(inner), fallback
 	}
 	return "", nil
 }

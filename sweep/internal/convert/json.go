@@ -45,6 +45,12 @@ func readText(path string) (string, error) {
 
 // standardize takes the comments and trailing commas out of JSON.
 func standardize(text string) ([]byte, error) {
+	switch trimmed := strings.TrimSpace(text); {
+	case trimmed == "":
+		return nil, errors.New("the file is empty")
+	case strings.HasPrefix(trimmed, "```"):
+		return nil, errors.New("it is wrapped in a Markdown fence; remove the lines with ```")
+	}
 	if strings.Count(text, "{")+strings.Count(text, "[") > maxBrackets {
 		return nil, fmt.Errorf("it has more than %d lists and objects; copy the servers to a file of their own", maxBrackets)
 	}

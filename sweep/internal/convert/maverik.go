@@ -216,7 +216,8 @@ func (c *maverikConversion) suite(s maverikSuite) bool {
 
 func (c *maverikConversion) check(q maverikQuestion, s maverikSuite) (string, error) {
 	var d document
-	criterion, needed := q.Criterion, ""
+	var needed string
+	criterion := q.Criterion
 	switch kind := strings.ToLower(criterion.Type); kind {
 	case "exact", "contains":
 		needed = criterion.Expected

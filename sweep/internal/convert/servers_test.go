@@ -109,7 +109,7 @@ func TestSettingsAreNotSecrets(t *testing.T) {
 
 func TestSubstitutions(t *testing.T) {
 	for text, want := range map[string]string{
-		"${A}-${env:b}": "${secret:A}-${secret:b}", "${input:api-key}": "${secret:API_KEY}", "${SET:-x}": "${secret:SET}", "${UNSET:-x}": "x",
+		"${A}-${env:b}": "${secret:A}-${secret:b}", "${input:api-key}": "${secret:INPUT_API_KEY}", "${SET:-x}": "${secret:SET}", "${UNSET:-x}": "x",
 		"${workspaceFolder}/d": "/project/d", "${userHome}": "/home/me", "${env:HOME}/d": "/home/me/d", "$A ${ } 100%": "$A ${ } 100%", "--key=<YOUR_KEY>": "--key=${secret:S_KEY}",
 	} {
 		list, _ := entryOf(t, fmt.Sprintf(`{"command": "x", "args": [%q]}`, text))
@@ -142,7 +142,7 @@ func TestMistakesAreNamedWithoutQuotingTheFile(t *testing.T) {
 	for text, want := range map[string]string{
 		"{\"mcpServers\": {\n\"a\": {\"env\": {\"KEY\": canary}}}}": "line 2",
 		`{"mcpServers": {"a": {"command": "C:\canary"}}}`:           `write \ as \\`,
-		`{"mcpServers": {}}`: "no servers", `[1]`: "no servers", ``: "not valid JSON",
+		`{"mcpServers": {}}`: "no servers", `[1]`: "no servers", ``: "empty", "```json\n{}\n```": "Markdown",
 		`{"servers": {"a": {"command": "x"}, "a": {"command": "y"}}}`: "two servers",
 		strings.Repeat("[", 1<<20):                                    "more than",
 		strings.Repeat("[", 20_000) + strings.Repeat("]", 20_000):     "too deeply",
