@@ -50,13 +50,14 @@ func copyRetained(old *bolt.Tx, db *bolt.DB, keep Retention) error {
 			kept := true
 			switch string(name) {
 			case string(runsBucket):
-				var run Run
-				if err := json.Unmarshal(value, &run); err != nil {
+				run, err := decodeRun(key, value)
+				if err != nil {
 					return nil, err
 				}
 				run.Pruned = run.Pruned || !keep.Run(run)
 				keptRuns[run.Number] = !run.Pruned
-				return json.Marshal(run)
+				value, err = json.Marshal(run)
+				return seal(key, value), err
 			case string(documentsBucket):
 				// Reports are small, and are the history.
 				kept = keptRuns[binary.BigEndian.Uint64(key)] || Document(key[8:]) == Report

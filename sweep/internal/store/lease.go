@@ -43,10 +43,17 @@ func (s *Store) scan(read func(*bolt.Tx) error) error {
 
 func (s *Store) update(write func(*bolt.Tx) error) error {
 	return s.leased(false, func(db *bolt.DB) error {
-		if err := db.Update(write); err != nil {
+		replaced := false
+		err := db.Update(func(tx *bolt.Tx) error {
+			if replaced = s.holder != "" && string(tx.Bucket(metaBucket).Get(holderKey)) != s.holder; replaced {
+				return s.gone()
+			}
+			return write(tx)
+		})
+		if err != nil && !replaced {
 			return unwritable(s.path, err)
 		}
-		return nil
+		return err
 	})
 }
 
@@ -82,6 +89,8 @@ func (s *Store) acquire() error {
 	switch {
 	case errors.Is(err, bolterrors.ErrTimeout):
 		return fmt.Errorf("another process has held the store %s for over %s\nIf it is a suspended sweep, resume or end it", s.path, readPatience)
+	case errors.Is(err, fs.ErrNotExist):
+		return s.gone()
 	case errors.As(err, &denied) && options.ReadOnly:
 		return fmt.Errorf("cannot read the store: %w", err)
 	case errors.As(err, &denied):

@@ -32,7 +32,11 @@ func (s *Store) Entries(after, upTo uint64, visit func(*Entry)) error {
 		chunk, ends = chunk[:0], ends[:0]
 		err := s.scan(func(tx *bolt.Tx) error {
 			cursor := tx.Bucket(logBucket).Cursor()
-			for key, value := cursor.Seek(numberKey(after + 1)); key != nil && len(chunk) < chunkBytes; key, value = cursor.Next() {
+			for key, sealed := cursor.Seek(numberKey(after + 1)); key != nil && len(chunk) < chunkBytes; key, sealed = cursor.Next() {
+				value, err := unseal(key, sealed)
+				if err != nil {
+					return s.damaged(err)
+				}
 				if binary.BigEndian.Uint64(key) > upTo {
 					break
 				}
@@ -84,8 +88,9 @@ func (s *Store) detailAt(bucket, key []byte) (Detail, error) {
 
 func (s *Store) get(bucket, key []byte) (data []byte, err error) {
 	err = s.view(func(tx *bolt.Tx) error {
-		data = bytes.Clone(tx.Bucket(bucket).Get(key))
-		return nil
+		value, err := s.getSealed(tx.Bucket(bucket), key)
+		data = bytes.Clone(value)
+		return err
 	})
 	return data, err
 }
@@ -108,12 +113,16 @@ func (s *Store) Answers(sequences []uint64) ([]string, error) {
 	err := s.scan(func(tx *bolt.Tx) error {
 		details, size := tx.Bucket(detailsBucket), 0
 		for _, sequence := range sequences[:min(len(sequences), chunkReads)] {
-			answer, _, err := splitDetail(details.Get(numberKey(sequence)))
+			detail, err := s.getSealed(details, numberKey(sequence))
+			if err != nil {
+				return err
+			}
+			answer, _, err := splitDetail(detail)
 			if err != nil {
 				return s.damaged(err)
 			}
 			answers = append(answers, string(answer))
-			if size += len(answer); size > chunkBytes {
+			if size += len(detail); size > chunkBytes {
 				break
 			}
 		}

@@ -70,9 +70,9 @@ func documentKey(run uint64, kind Document) []byte { return append(numberKey(run
 func (s *Store) Runs() ([]Run, error) {
 	var runs []Run
 	err := s.view(func(tx *bolt.Tx) error {
-		return tx.Bucket(runsBucket).ForEach(func(_, value []byte) error {
-			var run Run
-			if err := json.Unmarshal(value, &run); err != nil {
+		return tx.Bucket(runsBucket).ForEach(func(key, sealed []byte) error {
+			run, err := decodeRun(key, sealed)
+			if err != nil {
 				return s.damaged(err)
 			}
 			runs = append(runs, run)
@@ -80,6 +80,14 @@ func (s *Store) Runs() ([]Run, error) {
 		})
 	})
 	return runs, err
+}
+
+func decodeRun(key, sealed []byte) (run Run, err error) {
+	value, err := unseal(key, sealed)
+	if err == nil {
+		err = json.Unmarshal(value, &run)
+	}
+	return run, err
 }
 
 // NewRunID names a run by its time, apart from every stored one.
@@ -102,7 +110,7 @@ func putRun(tx *bolt.Tx, run *Run) error {
 	if err != nil {
 		return err
 	}
-	return tx.Bucket(runsBucket).Put(numberKey(run.Number), value)
+	return putSealed(tx.Bucket(runsBucket), numberKey(run.Number), value)
 }
 
 // Document returns a run's document, or nil if it has none of that kind.
@@ -127,7 +135,7 @@ func (s *Store) unpacked(bucket, key []byte) ([]byte, error) {
 // PutDocument stores a document with a run.
 func (s *Store) PutDocument(run uint64, kind Document, data []byte) error {
 	packed := pack(nil, data)
-	return s.update(func(tx *bolt.Tx) error { return tx.Bucket(documentsBucket).Put(documentKey(run, kind), packed) })
+	return s.update(func(tx *bolt.Tx) error { return putSealed(tx.Bucket(documentsBucket), documentKey(run, kind), packed) })
 }
 
 // SpentUSD is the known cost of the agent, its tools and the judge.

@@ -43,6 +43,7 @@ type Store struct {
 	path   string
 	absent bool         // there is no file, so the store reads as empty
 	owner  *flock.Flock // held by the one process that may write
+	holder string       // what the owner wrote in the file, by which it knows the file again
 
 	mu     sync.Mutex
 	db     *bolt.DB // nil between leases
@@ -81,6 +82,7 @@ func Own(path, purpose string) (*Store, error) {
 	if err := s.update(func(tx *bolt.Tx) error { return tx.Bucket(metaBucket).Put(holderKey, []byte(holder)) }); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
+	s.holder = holder
 	return s, nil
 }
 
@@ -182,6 +184,10 @@ func (s *Store) verify() error {
 
 func (s *Store) damaged(cause error) error {
 	return fmt.Errorf("%s is not a whole sweep store: %w\nIt is untouched. Restore it from a copy, move it away, or name another with --db", s.path, cause)
+}
+
+func (s *Store) gone() error {
+	return fmt.Errorf("the store %s was deleted or replaced while in use\nIf it was moved, put it back, and the same command carries on. Otherwise its trials must run again", s.path)
 }
 
 func unwritable(path string, cause error) error {

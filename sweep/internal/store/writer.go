@@ -33,7 +33,7 @@ func (s *Store) Begin(run Run, manifest []byte, status func() Status) (*Writer, 
 		if run.Number, err = tx.Bucket(runsBucket).NextSequence(); err != nil {
 			return err
 		}
-		if err := tx.Bucket(documentsBucket).Put(documentKey(run.Number, Manifest), packed); err != nil {
+		if err := putSealed(tx.Bucket(documentsBucket), documentKey(run.Number, Manifest), packed); err != nil {
 			return err
 		}
 		return putRun(tx, &run)
@@ -78,7 +78,7 @@ func (w *Writer) PutFinding(key Key, data []byte) error {
 }
 
 func (w *Writer) put(bucket, key, value []byte) error {
-	return w.commit(&write{change: func(tx *bolt.Tx) error { return tx.Bucket(bucket).Put(key, value) }})
+	return w.commit(&write{change: func(tx *bolt.Tx) error { return putSealed(tx.Bucket(bucket), key, value) }})
 }
 
 // Sync returns once the run's present status is on disk.
@@ -151,8 +151,8 @@ func appendEntry(log, details *bolt.Bucket, next *write) (err error) {
 		return err
 	}
 	key := numberKey(next.entry.Sequence)
-	if err := log.Put(key, next.summary); err != nil {
+	if err := putSealed(log, key, next.summary); err != nil {
 		return err
 	}
-	return details.Put(key, next.detail)
+	return putSealed(details, key, next.detail)
 }
