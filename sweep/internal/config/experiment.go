@@ -159,6 +159,7 @@ func (e *experiment) expand() {
 		return
 	}
 	e.Variants, e.Baseline, e.BaselineIsFirst = expansion.Variants, expansion.Baseline, expansion.BaselineIsFirst
+	e.admitVariants()
 	e.listAxes()
 	e.checkVariants()
 	exclusions.warnOfUnused(m)

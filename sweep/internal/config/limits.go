@@ -22,7 +22,6 @@ const (
 	maxRange       = 10_000
 	maxSubsetItems = 13
 	maxTemplates   = 8 // within one another
-	maxTrials      = 10_000_000
 
 	maxValueBytes = 64 << 20 // of one value, each element counting as elementBytes
 	elementBytes  = 64

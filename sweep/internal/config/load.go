@@ -32,6 +32,7 @@ type loader struct {
 	report  report
 	secrets *secrets
 	scope   scope
+	totals  totals
 	blocks  map[string][]*block // top-level, by kind, in source order
 
 	models  map[string]*model
@@ -87,7 +88,11 @@ func (l *loader) evaluate(bodies []*hclsyntax.Body) {
 	l.each("agent", l.decodeAgent)
 	l.project.Vars = l.publicVars()
 	var experiments []*experiment
-	l.each("experiment", func(b *block) { experiments = append(experiments, l.decodeExperiment(b)) })
+	for _, b := range l.blocks["experiment"] {
+		if experiments = append(experiments, l.decodeExperiment(b)); l.totals.variants.sum > maxVariants {
+			return
+		}
+	}
 	l.each("audit", l.decodeAudit)
 	l.checkAgents()
 	if !l.options.SkipSuites {

@@ -215,13 +215,20 @@ func (l *loader) hintForRoot(name string, roots []string) string {
 
 // run evaluates one attribute's expression, within the limits.
 func (l *loader) run(expr hclsyntax.Expression, ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
+	if l.totals.bytes.sum > maxLoadedBytes {
+		return cty.DynamicVal, nil // reported where the limit was passed
+	}
 	l.scope.meter = meter{}
 	result, diagnostics := expr.Value(ctx)
 	if err := l.scope.meter.exhausted(); err != nil && (!diagnostics.HasErrors() || diagnostics[0].Summary == "Beyond a limit") {
 		return cty.DynamicVal, hcl.Diagnostics{tooCostly(expr.Range(), err)}
 	}
-	if _, err := weigh(result); err != nil && !diagnostics.HasErrors() {
+	size, err := weigh(result)
+	if err != nil && !diagnostics.HasErrors() {
 		return cty.DynamicVal, hcl.Diagnostics{tooCostly(expr.Range(), err)}
+	}
+	if !l.admitBytes(size, expr.Range()) {
+		return cty.DynamicVal, nil
 	}
 	return result, diagnostics[:min(len(diagnostics), maxMistakesShown)]
 }

@@ -146,6 +146,9 @@ func (s *suite) decodeQuestion(b *block) {
 			c.expr.invalid("This reads row.%s, but only a dataset's questions have a row. Move the check into the dataset block.", columns[0])
 		}
 	}
+	if !b.l.admitQuestion(b, len(f.checks)) {
+		return
+	}
 	q := f.base
 	q.ID, q.Place, q.Checks = b.label(), place(b.syntax.TypeRange), f.fillChecks(nil)
 	if strings.TrimSpace(q.ID) == "" {
@@ -162,13 +165,16 @@ func (s *suite) decodeDataset(b *block) {
 		t.columnsOfExpr(source, v, columns)
 	}
 	if t.Table != nil {
-		s.questions = slices.Grow(s.questions, len(t.Rows))
+		s.questions = slices.Grow(s.questions, min(len(t.Rows), maxQuestions))
 	}
 	var shared []spec.Check
 	if !slices.ContainsFunc(f.checks, func(c *checkForm) bool { return len(c.rest) > 0 }) {
 		shared = f.fillChecks(nil)
 	}
 	for r := range t.rows() {
+		if !b.l.admitQuestion(b, len(f.checks)) {
+			return
+		}
 		q := f.fill(r)
 		if q.Place, q.Goal.Row, q.Checks = r.place(), r.cells(columns), shared; shared == nil {
 			q.Checks = f.fillChecks(r)
@@ -216,12 +222,7 @@ func (s *suite) add(q spec.Question, b *block, failed bool, fail func(at hcl.Ran
 
 // checkQuestions holds the questions against the limit on trials and the agents' contract.
 func (e *experiment) checkQuestions() {
-	if trials := float64(len(e.Variants)) * float64(len(e.Questions)) * float64(e.Repetitions); trials > maxTrials {
-		e.b.failAt(e.b.rangeOf("repetitions"), "Too many trials", fmt.Sprintf("%d variants, %d questions and %d repetitions make %.0f trials, and the limit is %d. Use fewer of one.",
-			len(e.Variants), len(e.Questions), e.Repetitions, trials, maxTrials))
-		return
-	}
-	if len(e.Variants) == 0 || e.b.failed || e.Variants[0].Definition.InputSchema == nil {
+	if !e.admitTrials() || len(e.Variants) == 0 || e.b.failed || e.Variants[0].Definition.InputSchema == nil {
 		return
 	}
 	broken := 0

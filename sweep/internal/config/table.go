@@ -173,7 +173,7 @@ func (t *table) rows() iter.Seq[*row] {
 			return
 		}
 		picked, failures, r := 0, 0, &row{table: t}
-		for i := 0; i < len(t.Rows) && failures < mostFailures; i++ {
+		for i := 0; i < len(t.Rows) && failures < mostFailures && t.b.l.totals.bytes.sum <= maxLoadedBytes; i++ {
 			r.Row, r.failed, t.Rows[i].Cells = t.Rows[i], false, nil
 			if t.picks(r) {
 				if picked++; !yield(r) {
@@ -185,6 +185,8 @@ func (t *table) rows() iter.Seq[*row] {
 			}
 		}
 		switch {
+		case t.b.l.totals.bytes.sum > maxLoadedBytes:
+			t.b.markFailed()
 		case len(t.Rows) == 0:
 			t.b.fail("Empty "+t.b.syntax.Type, t.file+" has no rows. Add some, or remove the block.")
 		case picked == 0 && failures == 0:
@@ -214,6 +216,9 @@ func (t *table) bind(b *block, name string) binding {
 	if pieces := plainPieces(v.expr, columns); pieces != nil {
 		return binding{v, func(r *row) value {
 			v.row, v.isCell, v.cell = r, true, pieces.join(r)
+			if len(pieces) > 1 && !b.l.admitBytes(len(v.cell), v.expr.Range()) {
+				r.failed = true
+			}
 			return v
 		}}
 	}

@@ -22,6 +22,7 @@ const (
 	maxRowBytes      = 64 << 20
 	maxColumns       = 4096
 	maxCells         = 20_000_000 // in a table that is held in memory
+	maxRows          = 2_000_000  // likewise
 	maxYAMLMarks     = 1_000_000
 	maxWorkbookCells = 2_000_000 // with the empty ones to their left
 	maxDepth         = 100       // of a YAML value
@@ -136,6 +137,9 @@ func (r *Reader) all() (*Table, error) {
 		}
 		if rows = append(rows, row); len(rows)*len(r.Columns) > maxCells {
 			return nil, located(r.path, errTooManyCells)
+		}
+		if len(rows) > maxRows {
+			return nil, located(r.path, fmt.Errorf("the table has more than the limit of %d rows; split it", maxRows))
 		}
 	}
 	t := r.Table

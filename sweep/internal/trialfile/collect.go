@@ -14,7 +14,7 @@ import (
 
 // The limits on what is read.
 const (
-	maxTrials     = 4_000_000
+	maxTrials     = 2_000_000
 	maxRepetition = 1_000_000
 )
 

@@ -35,7 +35,7 @@ type inspectLog struct {
 		Headline struct{ Scorer, Score string }
 		Scores   []struct{ Scorer, Name string }
 	}
-	Samples []inspectSample
+	Samples list[inspectSample]
 
 	trials []result.Trial
 	cached int

@@ -14,7 +14,7 @@ import (
 type maverikRun struct {
 	RunID, SuiteID, State string
 	TotalCases            int
-	Results               []maverikCase
+	Results               list[maverikCase]
 }
 
 type maverikCase struct {

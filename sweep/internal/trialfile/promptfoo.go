@@ -54,7 +54,7 @@ func readPromptfoo(path string) (analysis.Input, error) {
 		Config  struct{ Description loose }
 		Results struct {
 			Version int
-			Results []promptfooRow
+			Results list[promptfooRow]
 		}
 	}
 	if err := decodeFile(path, &output); err != nil {
@@ -83,7 +83,9 @@ func readPromptfooLines(path string) (analysis.Input, error) {
 		if decode(line, &row) != nil || row.Provider.ID == "" {
 			return analysis.Input{}, fmt.Errorf("line %d is not one of promptfoo's results; is the file whole?", number)
 		}
-		rows = append(rows, row)
+		if rows = append(rows, row); len(rows) > maxListed {
+			return analysis.Input{}, errTooManyListed
+		}
 	}
 	return promptfooInput(nameOf(path), rows)
 }

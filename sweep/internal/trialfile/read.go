@@ -17,7 +17,7 @@ import (
 )
 
 // maxDocumentBytes bounds a JSON document of another tool, which is held whole.
-const maxDocumentBytes = 512 << 20
+const maxDocumentBytes = 256 << 20
 
 // Read loads trials: a table of them, promptfoo's JSON or JSONL output, MAVERIK's
 // run.json, an Inspect AI log, or a folder that holds such logs or one such file.

@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/agext/levenshtein"
 	"github.com/expr-lang/expr"
@@ -24,6 +25,7 @@ type query struct {
 	fields       map[string]field
 	measurements []string
 	vars         map[string]any
+	excess       atomic.Int64 // steps beyond the usual, over all its askings
 }
 
 // reads are the names that an expression mentions, bare and after "baseline.".

@@ -17,6 +17,9 @@ import (
 const (
 	maxSteps     = 100_000
 	maxTextBytes = 1 << 20
+	// An expression is asked of up to millions of rows, so steps beyond the usual also have a limit in all.
+	usualSteps     = 100
+	maxExcessSteps = 5_000_000
 
 	// No expression can spell these names.
 	needName  = "(need)"
@@ -128,9 +131,16 @@ func (q *query) ask(variant, baseline Result) (Truth, error) {
 }
 
 func (q *query) answer(scope map[string]any) (Truth, error) {
+	if q.excess.Load() > maxExcessSteps {
+		return Unknown, fmt.Errorf("the expression is beyond the limit of %d steps over all that it is asked about; simplify it", maxExcessSteps)
+	}
 	e := &evaluation{scope: scope}
 	scope[needName], scope[meterName] = e.need, e.meter
-	return e.truth(q.root)
+	truth, err := e.truth(q.root)
+	if q.measurements == nil { // a race asks about the same results again and again
+		q.excess.Add(int64(max(e.steps-usualSteps, 0)))
+	}
+	return truth, err
 }
 
 func (e *evaluation) need(values ...any) (any, error) {
