@@ -1,14 +1,14 @@
 #!/usr/bin/env bash
 # Installs what the local model's integration test needs into $SWEEP_TEST_TOOLS:
 #   llama/                llama.cpp, for the CPU
-#   model/smollm2.gguf    SmolLM2-1.7B-Instruct in 4 bits (1 GB, from a download of 3.4 GB)
+#   model/smollm2.gguf    SmolLM2-360M-Instruct in 8 bits (390 MB, from a download of 720 MB)
 # If the model cannot be downloaded, model/unavailable says why, and the test skips.
 set -euo pipefail
 
 tools=${SWEEP_TEST_TOOLS:?name the folder for test tools}
 llama=9222
-repository=HuggingFaceTB/SmolLM2-1.7B-Instruct
-quantization=Q4_0
+repository=HuggingFaceTB/SmolLM2-360M-Instruct
+quantization=Q8_0
 packages=(gguf==0.19.0 numpy==2.4.6 huggingface_hub==2.8.0)
 not_downloaded=3
 model=$tools/model

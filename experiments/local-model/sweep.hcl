@@ -21,8 +21,8 @@ model "local" {
   base_url    = var.base_url
   concurrency = 1 # so that no duration includes a wait in the server's queue
 
-  # Nominal: nobody bills you. With no price for cache reads, cost does not depend on the order of trials.
-  price = { input = 0.05, output = 0.20 }
+  # Nominal: nobody bills you. Cached tokens cost the same, so that cost does not depend on the order of trials.
+  price = { input = 0.05, output = 0.20, cache_read = 0.05, cache_write = 0.05 }
 }
 
 server "files" {
@@ -45,6 +45,13 @@ suite "products" {
     id     = row.id
     prompt = row.question
     check "regex" { pattern = "\\b${row.answer}\\b" }
+  }
+
+  # Small models like to repeat the whole file, which holds every answer.
+  check "regex" {
+    name    = "one_line"
+    pattern = "\\n\\S"
+    negate  = true
   }
 }
 
