@@ -95,3 +95,8 @@ func TestEveryLinkInTheDocsLeadsSomewhere(t *testing.T) {
 		}
 	}
 }
+
+func TestTheReadmesExperimentLoads(t *testing.T) {
+	t.Parallel()
+	newProject(t, blocksOf(t, "README.md")[1].text).run(0, "validate").says("4 variants")
+}
