@@ -28,7 +28,7 @@ func TestWhatWouldNotFitInMemoryIsRefused(t *testing.T) {
 		"make 2000001 trials, and the limit is 2000000":     suite(1, "") + experiment("", "repetitions = 2000001"),
 		"the experiments before this one have 1800001 more": suite(1, "") + experiment("", "") + repeated(3, another),
 		"make 10010000 grades":                              suite(1, checks) + experiment("", "repetitions = 10000"),
-		"limit of 2000000 checks":                           suite(0, fmt.Sprintf(rows, "row.q")+checks) + experiment("", ""),
+		"limit of 1000000 checks":                           suite(0, fmt.Sprintf(rows, "row.q")+checks) + experiment("", ""),
 	} {
 		p := newProject(t, simulatedModel+hcl)
 		p.write("rows.csv", "q\n"+repeated(3000, "q%d"))

@@ -12,7 +12,8 @@ import (
 )
 
 // maxPlanned bounds variants × questions × repetitions, which a sparse file can make far larger than itself.
-const maxPlanned = 20_000_000
+// It has room for the largest experiment, and as much again to compare it against.
+const maxPlanned = 4_000_000
 
 // A table is an Input's trials, indexed by variant and question.
 type table struct {

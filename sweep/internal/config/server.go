@@ -3,7 +3,6 @@ package config
 import (
 	"encoding/json"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -36,10 +35,12 @@ func (l *loader) decodeServer(b *block) {
 	if data := b.get("data"); data.isSet() {
 		s.Data = data.json()
 	}
+	named := map[string]bool{}
 	for _, tool := range b.inner("tool", 1) {
-		if slices.ContainsFunc(s.Tools, func(other loop.FixtureTool) bool { return other.Name == tool.label() }) {
+		if named[tool.label()] {
 			tool.fail("Duplicate tool", fmt.Sprintf("There is already a tool %q. Rename one.", tool.label()))
 		}
+		named[tool.label()] = true
 		s.Tools = append(s.Tools, decodeTool(tool))
 	}
 	b.close()

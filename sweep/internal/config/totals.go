@@ -9,8 +9,8 @@ import (
 // The limits on all the files that are read together, since a plan holds every experiment at once.
 const (
 	maxVariants    = 50_000
-	maxQuestions   = 1_000_000
-	maxChecks      = 2_000_000 // of all those questions
+	maxQuestions   = 500_000
+	maxChecks      = 1_000_000 // of all those questions
 	maxTrials      = 2_000_000
 	maxGrades      = 10_000_000 // a trial has one for each check
 	maxLoadedBytes = 512 << 20  // of the values of all attributes, for all rows

@@ -15,6 +15,7 @@ import (
 // The limits on what is read.
 const (
 	maxTrials     = 2_000_000
+	maxVariants   = 20_000
 	maxRepetition = 1_000_000
 )
 
@@ -103,6 +104,9 @@ func (c *collector) add(t result.Trial, line int) (*analysis.Variant, error) {
 		return nil, fmt.Errorf("more than %d trials; split the file", maxTrials)
 	}
 	key := trialKey{variant: c.variants.number(t.Variant), question: c.questions.number(t.Question)}
+	if key.variant == maxVariants {
+		return nil, fmt.Errorf("more than %d variants; see that the variant column names setups and not trials, or split the file", maxVariants)
+	}
 	t.Variant, t.Question = c.variants.list[key.variant], c.questions.list[key.question]
 	if t.Repetition == unnumbered {
 		c.counts[key]++

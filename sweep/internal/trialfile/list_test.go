@@ -2,9 +2,21 @@ package trialfile
 
 import (
 	"errors"
+	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/sweep/sweep/sweep/result"
 )
+
+func TestTooManyVariantsAreRefused(t *testing.T) {
+	c := newCollector("many")
+	for i := range maxVariants + 1 {
+		if _, err := c.add(result.Trial{Variant: strconv.Itoa(i), Question: "q", Repetition: 1}, i); (err != nil) != (i == maxVariants) {
+			t.Fatalf("variant %d: %v", i+1, err)
+		}
+	}
+}
 
 func TestADocumentOfTooManyTrialsIsRefused(t *testing.T) {
 	var document struct{ Results list[int] }

@@ -19,7 +19,7 @@ const (
 	maxTextBytes = 1 << 20
 	// An expression is asked of up to millions of rows, so steps beyond the usual also have a limit in all.
 	usualSteps     = 100
-	maxExcessSteps = 5_000_000
+	maxExcessSteps = 2_000_000
 
 	// No expression can spell these names.
 	needName  = "(need)"
