@@ -40,6 +40,6 @@ func Example() {
 	}
 	fmt.Println("winner:", report.Experiments[0].Winner)
 	// Output:
-	// to run: 160
+	// to run: 320
 	// winner: agent=lean
 }
