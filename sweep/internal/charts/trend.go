@@ -28,8 +28,14 @@ func trend(source Source, options Options) (plots.Chart, error) {
 		Simulated: history.Simulated,
 	}}
 	// Only a few lines fit, so those that matter most go first.
+	byName := map[string]*result.Variant{}
+	for i, v := range report.Variants {
+		for _, name := range append([]string{v.Name}, v.Aliases...) {
+			byName[name] = &report.Variants[i]
+		}
+	}
 	rank := func(t result.Trend) int {
-		v := report.Variant(t.Name)
+		v := byName[t.Name]
 		return slices.Index([]bool{t.Name == string(report.Winner), t.Name == report.Baseline, v != nil && v.Pareto, v != nil, true}, true)
 	}
 	for _, t := range slices.SortedStableFunc(slices.Values(history.Variants), func(a, b result.Trend) int { return rank(a) - rank(b) }) {

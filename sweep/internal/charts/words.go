@@ -113,8 +113,12 @@ func count(n int, noun string) string {
 // where a level speaks for itself. It says which variants are not complete.
 func labels(report *result.Experiment) map[string]string {
 	short, taken := map[string]string{}, map[string]int{}
+	speaking := make([]bool, len(report.Axes))
+	for i, axis := range report.Axes {
+		speaking[i] = slices.ContainsFunc(axis.Levels, speaksForItself)
+	}
 	for _, v := range report.Variants {
-		short[v.Name] = shortName(report.Axes, v)
+		short[v.Name] = shortName(report.Axes, speaking, v)
 		taken[short[v.Name]]++
 	}
 	for _, v := range report.Variants {
@@ -128,14 +132,14 @@ func labels(report *result.Experiment) map[string]string {
 	return short
 }
 
-func shortName(axes []result.Axis, v result.Variant) string {
+func shortName(axes []result.Axis, speaking []bool, v result.Variant) string {
 	var parts, full []string
-	for _, axis := range axes {
+	for i, axis := range axes {
 		level := v.Axes[axis.Name]
 		full = append(full, axis.Name+"="+level)
 		switch {
 		case len(axis.Levels) == 1:
-		case slices.ContainsFunc(axis.Levels, speaksForItself):
+		case speaking[i]:
 			parts = append(parts, level)
 		default:
 			parts = append(parts, axis.Name+"="+level)
