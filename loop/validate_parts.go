@@ -132,14 +132,16 @@ func (s Server) Validate() error {
 	if len(s.Data) > 0 && !json.Valid(s.Data) {
 		p.add("data", "is not JSON")
 	}
-	for i, tool := range s.fixture() {
+	named := map[string]bool{}
+	for _, tool := range s.fixture() {
 		_, err := fixtures.get(fmt.Sprintf("%q", tool), func(string) (struct{}, error) { return struct{}{}, toolbox.CheckFixture(tool) })
 		for _, problem := range unjoin(err) {
 			p.add("tool", "%v", problem)
 		}
-		if slices.ContainsFunc(s.Tools[:i], func(t FixtureTool) bool { return t.Name == tool.Name }) {
+		if named[tool.Name] {
 			p.add("tool", "two tools are named %q; rename one", tool.Name)
 		}
+		named[tool.Name] = true
 	}
 	return p.err()
 }
