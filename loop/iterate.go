@@ -106,6 +106,10 @@ func (r *run) warnOfServer(reply *provider.Reply, size request) {
 	if len(r.tools) > 0 && len(reply.Message.Calls) == 0 && r.looksLikeCall(reply.Message.Text) {
 		r.warn("the model wrote a tool call as plain text; its server may lack a chat template or a parser for tools")
 	}
+	if billed := reply.Usage; reply.Finish == provider.Done && billed != nil && billed.Output-billed.Reasoning > 8 &&
+		reply.Message.Text == "" && reply.Reasoning == "" && len(reply.Message.Calls) == 0 {
+		r.warn("the model wrote tokens and its reply is empty; its server may have dropped a tool call that it could not parse")
+	}
 	// Text averages about 4 bytes a token, and hardly any passes 12. Signatures
 	// are large and not billed by size, so only what people and tools wrote counts.
 	const leastBytes, mostBytesPerToken = 8 << 10, 16

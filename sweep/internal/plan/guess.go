@@ -27,7 +27,7 @@ var scenarios = [len(span{})]scenario{
 
 const (
 	guessAssumption = "With no trials to go by, the first request is counted and the rest is assumed: 200 output tokens a reply (10 to 1,500) and, " +
-		"with tools, 2 round trips a turn (1 to 5) and results of 300 tokens (20 to 2,000). `sweep plan --pilot N` measures instead."
+		"with tools, 2 round trips a turn (1 to 5) and results of 300 tokens (20 to 2,000), within the agent's limits. `sweep plan --pilot N` measures instead."
 	judgeAssumption = "A judge is assumed to read answers of 200 tokens (10 to 1,500) and to reply as long."
 
 	// worstResultTokens stands in where no limit bounds a tool's result.

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -182,10 +183,13 @@ func totalCalls(variants []result.Variant) []result.ToolUse {
 }
 
 func unusedSentence(variant string, u *result.UnusedTools) string {
-	text := fmt.Sprintf("%s never called %s of its %s, which add about %s to every request",
-		variant, Count(len(u.Tools)), counted(u.Shown, "tool"), counted(u.Tokens, "token"))
+	text := fmt.Sprintf("%s was shown %s and never called %s, adding about %s to every request",
+		variant, counted(u.Shown, "tool"), Count(len(u.Tools)), counted(u.Tokens, "token"))
 	if u.CostUSD.Float() > 0 {
 		text += " (" + USD(u.CostUSD) + " a trial)"
+	}
+	if len(u.Tools) == u.Shown {
+		return text + ". If it should have called one, its prompt or its model is at fault; if not, " + cmp.Or(u.AllowTools, "leave them out") + "."
 	}
 	if u.AllowTools == "" {
 		return text + "."
@@ -196,7 +200,7 @@ func unusedSentence(variant string, u *result.UnusedTools) string {
 func (r *reporter) questions() {
 	var items []string
 	if r.NeverPassed.Count > 0 {
-		items = append(items, "No variant passed "+listed(r.NeverPassed)+". Check their expected answers.")
+		items = append(items, "No variant passed "+listed(r.NeverPassed)+". They may be hard, or their expected answers wrong.")
 	}
 	if r.Flaky.Count > 0 {
 		items = append(items, "Flaky: some variant both passed and failed "+listed(r.Flaky)+".")

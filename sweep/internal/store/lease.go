@@ -25,12 +25,13 @@ const (
 	turnPatience = 2 * time.Second
 )
 
-// view runs a small read, keeping the lease for the next.
+// view runs a small read. It keeps the lease for the next, until the pages that such reads have mapped add up.
 func (s *Store) view(read func(*bolt.Tx) error) error {
 	if s.absent {
 		return nil
 	}
-	return s.leased(false, func(db *bolt.DB) error { return db.View(read) })
+	const readsInALease = 64
+	return s.leased(s.views.Add(1)%readsInALease == 0, func(db *bolt.DB) error { return db.View(read) })
 }
 
 // scan runs a large read and ends the lease, which also unmaps the pages that it touched.

@@ -11,7 +11,7 @@ import (
 // Reads copy a bounded chunk and let go of the file before the caller sees it,
 // so a slow consumer, such as a pager, never holds up an apply.
 const (
-	chunkBytes = 8 << 20
+	chunkBytes = 4 << 20
 	// Each random read maps some 64 KB around its page.
 	chunkReads = 512
 )

@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -48,6 +49,7 @@ type Store struct {
 	mu     sync.Mutex
 	db     *bolt.DB // nil between leases
 	expiry *time.Timer
+	views  atomic.Int64
 }
 
 // Open opens a store to read. One that does not exist is empty, and is not created.
