@@ -9,6 +9,8 @@ type Model struct {
 	APIVersion string            `json:"api_version,omitempty"`
 	APIKey     string            `json:"api_key,omitempty"` // a secret reference; with no BaseURL, the provider's usual variable by default
 	Headers    map[string]string `json:"headers,omitempty"` // may hold secret references
+	// Version is any text that changes when what is served under ID does. It never reaches the provider.
+	Version string `json:"version,omitempty"`
 
 	Price *Price `json:"price,omitempty"` // nil is unknown, never free
 

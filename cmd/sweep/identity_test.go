@@ -64,6 +64,7 @@ func TestWhatMakesStoredTrialsStale(t *testing.T) {
 		{"#more", "max_iterations = 3", 2, 0, "changed max_iterations"},
 		{"#more", "temperature = 0", 2, 0, "changed temperature"},
 		{"m-id", "other-id", 2, 0, "changed model"},
+		{`"m-id"`, "\"m-id\"\nversion = 2", 2, 0, "changed model"},
 		{`watch = `, "version = \"2\"\nwatch = ", 2, 0, "changed servers"},
 		{`prompt = "q1"`, `prompt = "q one"`, 1, 0, "changed question"},
 		{`value = "yes"`, `value = "no"`, 0, 2, "changed check"},

@@ -22,6 +22,7 @@ func (l *loader) decodeModel(b *block) {
 		ID:                b.get("id").text(),
 		BaseURL:           b.get("base_url").connection(""),
 		APIVersion:        b.get("api_version").text(),
+		Version:           b.get("version").text(),
 		APIKey:            b.get("api_key").apiKey(),
 		Headers:           b.get("headers").connectionMap(),
 		Concurrency:       orZero(b.get("concurrency").count(1)),
