@@ -98,8 +98,12 @@ func (f fields) addServers(servers, others []loop.Server) error {
 	return nil
 }
 
-// add adds each field of a struct as its JSON, or as itself if it is text.
 func (f fields) add(prefix string, value any) error {
+	return Flatten(f, prefix, value, func(raw []byte) string { return string(raw) })
+}
+
+// Flatten adds each member of a struct's JSON to fields: text as it is, and anything else as spell writes it.
+func Flatten(fields map[string]string, prefix string, value any, spell func([]byte) string) error {
 	var encoded bytes.Buffer
 	encoder := json.NewEncoder(&encoded)
 	encoder.SetEscapeHTML(false)
@@ -113,9 +117,9 @@ func (f fields) add(prefix string, value any) error {
 	for name, raw := range members {
 		var text string
 		if json.Unmarshal(raw, &text) != nil {
-			text = string(raw)
+			text = spell(raw)
 		}
-		f[prefix+name] = text
+		fields[prefix+name] = text
 	}
 	return nil
 }

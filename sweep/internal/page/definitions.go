@@ -1,7 +1,6 @@
 package page
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
@@ -66,39 +65,18 @@ func fieldsOf(definition *loop.Definition) (map[string]string, error) {
 	for _, server := range d.Servers {
 		names = append(names, server.Name)
 		fields["servers"] = strings.Join(names, ", ")
-		if err := flatten(fields, "server."+server.Name+".", server); err != nil {
+		if err := analysis.Flatten(fields, "server."+server.Name+".", server, readable); err != nil {
 			return nil, err
 		}
 		delete(fields, "server."+server.Name+".name")
 	}
-	if err := flatten(fields, "model.", d.Model); err != nil {
+	if err := analysis.Flatten(fields, "model.", d.Model, readable); err != nil {
 		return nil, err
 	}
 	d.Servers = nil
-	err := flatten(fields, "", d)
+	err := analysis.Flatten(fields, "", d, readable)
 	delete(fields, "model")
 	return fields, err
-}
-
-func flatten(fields map[string]string, prefix string, value any) error {
-	var encoded bytes.Buffer
-	encoder := json.NewEncoder(&encoded)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(value); err != nil {
-		return err
-	}
-	var members map[string]json.RawMessage
-	if err := json.Unmarshal(encoded.Bytes(), &members); err != nil {
-		return err
-	}
-	for name, member := range members {
-		var text string
-		if json.Unmarshal(member, &text) != nil {
-			text = readable(member)
-		}
-		fields[prefix+name] = text
-	}
-	return nil
 }
 
 // withoutCredentials hides what may be a secret that was written out in place of a reference: the page gets passed around.
