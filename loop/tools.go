@@ -183,7 +183,7 @@ func (c *toolCall) conclude(result toolbox.Result) error {
 		c.warn(redactedWarning)
 	}
 	if result.Crowded {
-		c.warn(`a tool call timed out while its server had other calls; if it takes them one at a time, lower --concurrency or set isolation = "trial"`)
+		c.warn(`a tool call timed out while its server had other calls; if it takes them one at a time, set isolation = "trial", or apply with --fresh and a lower --concurrency`)
 	}
 	open := c.open
 	call.IsError, call.Attempts = result.IsError, open.Attempts

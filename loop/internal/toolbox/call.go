@@ -23,7 +23,7 @@ type call struct {
 	clock   *clock
 	ctx     context.Context // for Input, when the server asks by a request of its own
 	alone   bool            // it is to have the server to itself
-	crowded bool            // other calls were under way during its last attempt
+	company                 // during its last attempt
 
 	mu        sync.Mutex // such requests arrive on other goroutines
 	exchanges []Exchange
@@ -115,9 +115,11 @@ func (c *Conn) attempt(ctx context.Context, k *call) (Result, error) {
 	if !s.modern && k.Input != nil {
 		defer s.asker.serve(k)()
 	}
-	leave := c.traffic.enter()
+	leave := c.traffic.enter(c.config.CallTimeout)
 	result, err := k.run(ctx)
-	k.crowded = leave() && s.child != nil
+	if k.company = leave(err == nil); s.child == nil {
+		k.company = company{}
+	}
 	if errors.Is(err, context.Canceled) && errors.Is(context.Cause(ctx), errTimedOut) {
 		err = errTimedOut
 	}

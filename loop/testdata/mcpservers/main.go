@@ -22,6 +22,7 @@ const marker = "-mcp-test-server"
 //	noisy          echo, with a banner on stdout and 1 MiB on stderr before each reply
 //	stubborn       echo and pid(); ignores the end of stdin and SIGTERM
 //	deaf           echo and pid(); stops reading after a call of deafen()
+//	serial         echo; reads nothing for half a second after each call
 //
 // args may begin with flags:
 //
@@ -66,6 +67,9 @@ func Main() {
 		if kind == "deaf" && bytes.Contains(line, []byte(`"deafen"`)) {
 			linger()
 		}
+		if kind == "serial" && bytes.Contains(line, []byte(`"tools/call"`)) {
+			time.Sleep(500 * time.Millisecond)
+		}
 	})
 	if kind == "stubborn" {
 		linger()
@@ -92,6 +96,8 @@ func newProgram(kind string, args []string) *Server {
 	case "stubborn":
 		signal.Ignore(syscall.SIGTERM)
 		return &Server{Tools: []Tool{echoTool, pidTool}}
+	case "serial":
+		return New("echo")
 	case "deaf":
 		return &Server{Tools: append(namedTools("deafen"), echoTool, pidTool)}
 	}
