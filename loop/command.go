@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -141,6 +142,9 @@ func (r *run) takeReport(report commandReport, step Step) error {
 		call.Server, call.Tool, call.Result = r.host.Redact(call.Server), r.host.Redact(call.Tool), r.host.Redact(call.Result)
 		call.Arguments = r.host.secrets.JSON(call.Arguments, nil)
 		r.record(Step{Kind: StepTool, Call: &call, CostUSD: new(0.0)})
+	}
+	if len(report.usage) > 0 && !slices.ContainsFunc(report.usage, func(u Usage) bool { return u != Usage{} }) {
+		r.warn("the command reported that it used no tokens, which makes it free; if it does not know, it should leave usage out")
 	}
 	step.Kind, step.Text = StepModel, r.host.Redact(report.answer)
 	r.in.Elapsed += step.Duration

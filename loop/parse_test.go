@@ -42,3 +42,21 @@ func FuzzCheckAnswer(f *testing.F) {
 		}
 	})
 }
+
+func TestACommandsUsageIsReadAsItsSDKGaveIt(t *testing.T) {
+	want := Usage{Input: 1000, Output: 100, CacheRead: 800}
+	for _, usage := range []string{
+		`{"input_tokens": 1000, "output_tokens": 100, "cache_read_tokens": 800}`,
+		`{"input_tokens": 200, "output_tokens": 100, "cache_read_input_tokens": 800, "cache_creation_input_tokens": null, "cache_creation": null}`,
+		`{"input_tokens": 1000, "output_tokens": 100, "input_tokens_details": {"cached_tokens": 800}, "total_tokens": 1100}`,
+		`{"prompt_tokens": 1000, "completion_tokens": 100, "prompt_tokens_details": {"cached_tokens": 800}, "cache_read_input_tokens": 800}`,
+	} {
+		if got, err := parseUsage([]byte(usage)); err != nil || got[0] != want {
+			t.Errorf("%s: got %+v, %v", usage, got, err)
+		}
+	}
+	_, err := parseUsage([]byte(`{"input_tokens": 1000, "output_tokens": 100, "input_token_details": {"cache_read": 800}}`))
+	if err == nil || !strings.Contains(err.Error(), `"input_token_details.cache_read" is not read`) {
+		t.Errorf("cached tokens under an unknown name: %v", err)
+	}
+}

@@ -9,10 +9,7 @@ import (
 	"strings"
 )
 
-const (
-	maxReportedEntries = 100_000
-	maxReportedTokens  = 1 << 40
-)
+const maxReportedEntries = 100_000
 
 // A commandReport is what a command agent wrote.
 type commandReport struct {
@@ -71,40 +68,6 @@ func textOf(value json.RawMessage) string {
 		return text
 	}
 	return compactJSON(value)
-}
-
-func parseUsage(value json.RawMessage) ([]Usage, error) {
-	if isNull(value) || compactJSON(value) == "{}" {
-		return nil, nil
-	}
-	if value[0] != '[' {
-		value = json.RawMessage("[" + string(value) + "]")
-	}
-	var entries []struct {
-		Usage
-		Input  *int `json:"input_tokens"`
-		Output *int `json:"output_tokens"`
-	}
-	if json.Unmarshal(value, &entries) != nil || len(entries) > maxReportedEntries {
-		return nil, fmt.Errorf("give an object of whole numbers, or a list of at most %d", maxReportedEntries)
-	}
-	usage := make([]Usage, len(entries))
-	for i, entry := range entries {
-		// Counts under other names must not pass for zero.
-		if entry.Input == nil || entry.Output == nil {
-			return nil, errors.New("give both input_tokens and output_tokens, or leave usage out")
-		}
-		u := entry.Usage
-		u.Input, u.Output = *entry.Input, *entry.Output
-		if min(u.Input, u.Output, u.CacheRead, u.CacheWrite, u.CacheWriteLong, u.Reasoning) < 0 || int64(max(u.Input, u.Output)) > maxReportedTokens {
-			return nil, errors.New("a count is negative or beyond belief")
-		}
-		if u.CacheRead > u.Input-u.CacheWrite || u.CacheWriteLong > u.CacheWrite || u.Reasoning > u.Output {
-			return nil, errors.New("input_tokens must include the cached tokens, and output_tokens the reasoning tokens")
-		}
-		usage[i] = u
-	}
-	return usage, nil
 }
 
 func parseCalls(value json.RawMessage) ([]Call, error) {

@@ -276,7 +276,7 @@ func (g *Grid) spend() (agent, judge result.Number) {
 		if v, _, _ := g.Split(Cell(c)); g.cells[c].state == Missing || g.sharesWith[v] != v {
 			continue
 		}
-		if trial := &g.trials[c]; trial.CostUSD.IsKnown() || trial.StopReason != loop.StopTimeout {
+		if trial := &g.trials[c]; trial.CostUSD.IsKnown() || trial.StopReason != loop.StopTimeout && trial.StopReason != "" {
 			agentUSD += trial.CostUSD.Float()
 		}
 		judgeUSD += g.trials[c].JudgeCostUSD.Float()

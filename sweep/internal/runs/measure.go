@@ -36,7 +36,7 @@ func Summarize(definition *loop.Definition, instance *loop.Instance) store.Summa
 			}
 		}
 	}
-	if len(summary.Requests) == 0 && wasCutOff(instance) {
+	if len(summary.Requests) == 0 && (wasCutOff(instance) || definition.Command != nil) {
 		summary.Requests = []store.Request{{Unknown: true}} // rather than free
 	}
 	return summary
