@@ -24,7 +24,8 @@ const (
 type Condition struct {
 	program *vm.Program
 	names   map[string]bool
-	columns []string // of row, which must exist
+	texts   map[string]bool // its string literals
+	columns []string        // of row, which must exist
 }
 
 type conditionEnv struct {
@@ -59,7 +60,7 @@ func compileCondition(source string) (*Condition, error) {
 	if err != nil {
 		return nil, err
 	}
-	found := &nameFinder{names: map[string]bool{}}
+	found := &nameFinder{names: map[string]bool{}, texts: map[string]bool{}}
 	ast.Walk(&tree.Node, found)
 	if found.names["$env"] || found.names["$step"] {
 		return nil, errors.New("names that start with $ are not available; name what the expr needs")
@@ -76,11 +77,12 @@ func compileCondition(source string) (*Condition, error) {
 	if found.guarded {
 		found.columns = nil
 	}
-	return &Condition{program, found.names, found.columns}, nil
+	return &Condition{program, found.names, found.texts, found.columns}, nil
 }
 
 type nameFinder struct {
 	names   map[string]bool
+	texts   map[string]bool
 	columns []string
 	guarded bool // the expr itself allows for a missing column
 }
@@ -93,6 +95,8 @@ func (f *nameFinder) Visit(node *ast.Node) {
 	switch n := (*node).(type) {
 	case *ast.IdentifierNode:
 		f.names[n.Value] = true
+	case *ast.StringNode:
+		f.texts[n.Value] = true
 	case *ast.MemberNode:
 		if column, ok := n.Property.(*ast.StringNode); ok && isRow(n.Node) && !n.Optional {
 			f.columns = append(f.columns, column.Value)
@@ -141,7 +145,7 @@ func (c *Condition) Holds(d *Definition, in *Instance) (bool, error) {
 		env.Prompt = in.Goal.Turns[0]
 	}
 	if c.names["calls"] {
-		env.Calls = conditionCalls(in.Steps)
+		env.Calls = c.calls(in.Steps)
 	}
 	machine := vm.VM{MemoryBudget: maxConditionMemory}
 	value, err := machine.Run(c.program, env)
@@ -155,13 +159,18 @@ func (c *Condition) Holds(d *Definition, in *Instance) (bool, error) {
 	return holds, nil
 }
 
-func conditionCalls(steps []Step) []conditionCall {
+// calls spells each tool as the expr does: by its own name, or as server/tool, like policies and reports.
+func (c *Condition) calls(steps []Step) []conditionCall {
 	var calls []conditionCall
 	for _, step := range steps {
 		if call := step.Call; call != nil {
 			arguments := map[string]any{}
 			_ = json.Unmarshal(call.Arguments, &arguments) // a malformed call has none
-			calls = append(calls, conditionCall{call.Tool, call.Server, arguments, call.Result, call.IsError})
+			tool := call.Tool
+			if qualified := call.Server + "/" + tool; c.texts[qualified] && !c.texts[tool] {
+				tool = qualified
+			}
+			calls = append(calls, conditionCall{tool, call.Server, arguments, call.Result, call.IsError})
 		}
 	}
 	return calls

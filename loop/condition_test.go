@@ -43,6 +43,7 @@ func TestConditions(t *testing.T) {
 		"abs(token_cost_usd - 0.0016) < 1e-12 && tool_cost_usd == 0.5 && abs(uncached_cost_usd - 0.5028) < 1e-12",
 		"cost_usd == token_cost_usd + tool_cost_usd && cache_read_tokens == 800 && cache_write_tokens == 0",
 		"input_tokens == 1000 && output_tokens == 100 && peak_context_tokens == 1100 && iterations == 1 && tool_calls == 1",
+		`any(calls, .tool == "s/find") && "s/find" in map(calls, .tool) && none(calls, .tool == "t/find")`,
 		`any(calls, .server == "s" && .tool == "find" && .arguments.id == 7 && .result == "x" && !.is_error)`,
 		`!("other" in row) || row.other == "x"`,
 	} {
