@@ -81,6 +81,14 @@ func TestRaisingTheBudgetFinishesTheRun(t *testing.T) {
 	p.run(1, "plan", "--budget", "1").says("no worst case")
 }
 
+func TestASmallBudgetFinishesTrialsRatherThanBeginningMany(t *testing.T) {
+	t.Parallel()
+	fake := fakeapi.New(t, "openai", calling("stock", "{}"))
+	p := newProject(t, model("m", "openai", fake)+shop+suite(40, "")+experiment("servers = [server.shop]\nmax_output_tokens = 20", "budget = 0.01"))
+	finished, requests := p.apply(4, "--concurrency", "40").Variants[0].Passed, len(fake.Requests())
+	equal(t, fmt.Sprintf("%d trials of two requests are most of %d", finished, requests), 2*finished >= requests*4/5, true)
+}
+
 func TestAKillCannotHideSpendFromTheBudget(t *testing.T) {
 	t.Parallel()
 	g := newGate(0, yes)

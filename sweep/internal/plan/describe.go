@@ -51,6 +51,7 @@ func (e *Experiment) Describe(concurrency int) (result.PlannedExperiment, error)
 		}
 	}
 	planned.Reasons = byCount(reasons)
+	e.TrialUSD = e.cautiousTrialUSD(whole, planned.Trials.ToRun+planned.Trials.ToGrade)
 	if e.Race() != nil && planned.Trials.ToRun > 0 {
 		planned.Notes = append(planned.Notes, "This experiment is raced, so it may run fewer trials and cost less than this.")
 	}

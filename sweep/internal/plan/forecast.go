@@ -1,9 +1,11 @@
 package plan
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
+	"github.com/sweep/sweep/loop"
 	"github.com/sweep/sweep/sweep/internal/forecast"
 	"github.com/sweep/sweep/sweep/internal/runs"
 	"github.com/sweep/sweep/sweep/internal/store"
@@ -185,4 +187,16 @@ func (p *prospect) finish(wall span) result.Forecast {
 		DurationMS: p.spans[duration].estimate(), WallMS: wall.estimate(),
 		WorstCaseUSD: result.Known(p.worstUSD), Assumptions: p.assumptions,
 	}
+}
+
+// cautiousTrialUSD allows for a few replies of full length, since a forecast may rest on assumptions alone.
+func (e *Experiment) cautiousTrialUSD(whole result.Forecast, trials int) float64 {
+	const replies = 3
+	usd := (whole.CostUSD.Mean.Float() + whole.JudgeCostUSD.Mean.Float()) / float64(trials)
+	for _, variant := range e.Manifest.Variants {
+		if d := &variant.Definition; d.Command == nil {
+			usd = max(usd, replies*costOf(d.Model.Price, 0, cmp.Or(d.MaxOutputTokens, loop.DefaultMaxOutputTokens)))
+		}
+	}
+	return usd
 }

@@ -21,6 +21,8 @@ type Experiment struct {
 	Store *store.Store
 	// Earlier are the experiment's stored runs, oldest first.
 	Earlier []store.Run
+	// TrialUSD is a cautious figure for a trial with its grading, once [Experiment.Describe] has made a forecast.
+	TrialUSD float64
 
 	previous    *runs.Manifest // of the last of Earlier, or nil
 	checkpoints map[store.Slot]bool

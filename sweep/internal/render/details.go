@@ -225,6 +225,10 @@ func (r *reporter) spend() {
 		text += ", and " + USD(s.LostUSD) + " on attempts that left no trial"
 	}
 	items := []string{text + "."}
+	const rounding = 1e-6
+	if !r.Complete && s.ChargedUSD.Float() > s.AgentUSD.Float()+s.JudgeUSD.Float()+s.LostUSD.Float()+rounding {
+		items = append(items, "With unfinished and earlier trials, "+USD(s.ChargedUSD)+" has been spent.")
+	}
 	if run := s.ThisRun; run != nil {
 		items = append(items, fmt.Sprintf("This run: %s, %s, %s.",
 			counted(run.Trials, "trial"), counted(run.InputTokens+run.OutputTokens, "token"), spent(run.AgentUSD, run.JudgeUSD)))

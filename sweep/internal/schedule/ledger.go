@@ -112,9 +112,13 @@ func (l *Ledger) SetRemaining(remaining int) {
 
 // Affordable says whether what is left is likely to see so many more trials through,
 // so that the last of a budget finishes a few trials rather than beginning many.
-func (l *Ledger) Affordable(trials int) bool {
+// Until one has finished, it takes each to cost assumedUSD.
+func (l *Ledger) Affordable(trials int, assumedUSD float64) bool {
 	l.mu.Lock()
 	finished, usd := l.status.Done-l.status.Errors, l.status.AgentUSD+l.status.JudgeUSD
 	l.mu.Unlock()
-	return finished == 0 || float64(trials)*usd/float64(finished) <= l.limit-l.Spent()
+	if finished == 0 {
+		return !(float64(trials)*assumedUSD > l.limit) // an unknown cost holds nothing up
+	}
+	return float64(trials)*usd/float64(finished) <= l.limit-l.Spent()
 }

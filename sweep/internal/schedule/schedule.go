@@ -102,7 +102,7 @@ func (s *session) begin(toDo int) error {
 	if s.ledger, err = Begin(s.Store, run, manifest, toDo, limits); err != nil {
 		return err
 	}
-	s.queue = newQueue(s.Concurrency, s.ledger.Affordable)
+	s.queue = newQueue(s.Concurrency, func(trials int) bool { return s.ledger.Affordable(trials, s.TrialUSD) })
 	byModel := map[string]*lane{}
 	for _, variant := range s.Manifest.Variants {
 		model := &variant.Definition.Model
