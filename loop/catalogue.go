@@ -100,6 +100,23 @@ func (a *Agent) checkToolNames() error {
 	return p.err()
 }
 
+// UnmatchedGlobs returns the globs of the tool policy that match no tool of the agent's servers.
+func (a *Agent) UnmatchedGlobs() []string {
+	var unmatched []string
+	for _, list := range a.definition.policyLists() {
+		for _, glob := range list.globs {
+			only, matched := toolbox.Policy{Allow: []string{glob}}, false
+			for _, way := range a.routes {
+				matched = matched || only.Allows(a.definition.Servers[way.server].Name, way.tool)
+			}
+			if !matched {
+				unmatched = append(unmatched, glob)
+			}
+		}
+	}
+	return unmatched
+}
+
 type policyList struct {
 	field string
 	globs []string

@@ -206,3 +206,20 @@ func TestMisspeltToolsAreCaught(t *testing.T) {
 	p.edit("shpo", "shop")
 	p.run(0, "plan").says(`names "shop/stokc"`, "cannot cover one request")
 }
+
+func TestWaitingInAServersQueueFailsNoTrial(t *testing.T) {
+	t.Parallel()
+	fake := fakeapi.New(t, "openai", calling("echo", `{"text":"done"}`))
+	p := newProject(t, model("m", "openai", fake)+server("s", "serial", `timeout = "2s"`)+
+		suite(8, `check "contains" { value = "done" }`)+experiment("servers = [server.s]", ""))
+	equal(t, "passed", p.apply(0, "--concurrency", "8").Variants[0].Passed, 8)
+}
+
+func TestAPolicyOrADescriptionThatNamesNothingIsPointedOut(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, model("m", "openai", fakeapi.New(t, "openai", yes))+server("north", "named", "", "delete_all", "read")+server("south", "echo", "")+
+		suite(1, "")+experiment(`deny_tools = ["*/delete_*", "north/remov*"]`, "matrix { servers = subsets([server.north, server.south]) }"))
+	equal(t, "warnings", fmt.Sprint(p.plan().Warnings), "[\"north/remov*\" in the tool policy matches no tool of any variant. `sweep tools` lists them.]")
+	p.edit(`deny_tools = ["*/delete_*", "north/remov*"]`, `tool_descriptions = { "nort/read" = "Reads." }`)
+	p.run(1, "validate").says(`No server is named "nort". Did you mean "north"?`)
+}

@@ -79,8 +79,7 @@ func agentFields() []field {
 		plain("allow_tools", func(d *d) *[]string { return &d.AllowTools }, value.toolGlobs),
 		plain("deny_tools", func(d *d) *[]string { return &d.DenyTools }, value.toolGlobs),
 		plain("approve_tools", func(d *d) *[]string { return &d.ApproveTools }, value.toolGlobs),
-		plain("tool_descriptions", func(d *d) *map[string]string { return &d.ToolDescriptions },
-			func(v value) map[string]string { return convertMap(v, entry.text) }),
+		plain("tool_descriptions", func(d *d) *map[string]string { return &d.ToolDescriptions }, value.toolDescriptions),
 		word("loop", func(d *d) *string { return &d.Loop }, "sequential", "parallel"),
 		counted("tool_retries", 0, 0, func(d *d) *int { return &d.ToolRetries }),
 		counted("max_iterations", 1, loop.DefaultMaxIterations, func(d *d) *int { return &d.MaxIterations }),
@@ -197,18 +196,29 @@ func paramField(key string, fallback *field, whole bool) field {
 	return f
 }
 
-// toolGlobs refuses a misspelt server, since entries for servers that a variant lacks are passed over in silence.
 func (v value) toolGlobs() []string {
 	return convertAll(v.oneOrMore(), func(item value) string {
 		glob := item.text()
-		name, _, qualified := strings.Cut(glob, "/")
-		var declared []string
-		for _, b := range v.b.l.blocks["server"] {
-			declared = append(declared, b.label())
-		}
-		if qualified && !strings.ContainsAny(name, `*?[{\`) && !slices.Contains(declared, name) {
-			item.invalid("No server is named %q. %s", name, suggest(name, declared))
-		}
+		item.checkServerOf(glob)
 		return glob
 	})
+}
+
+func (v value) toolDescriptions() map[string]string {
+	return convertMap(v, func(e entry) string {
+		e.checkServerOf(e.key)
+		return e.text()
+	})
+}
+
+// checkServerOf refuses a misspelt server, since entries for servers that a variant lacks are passed over in silence.
+func (v value) checkServerOf(tool string) {
+	name, _, qualified := strings.Cut(tool, "/")
+	var declared []string
+	for _, b := range v.b.l.blocks["server"] {
+		declared = append(declared, b.label())
+	}
+	if qualified && !strings.ContainsAny(name, `*?[{\`) && !slices.Contains(declared, name) {
+		v.invalid("No server is named %q. %s", name, suggest(name, declared))
+	}
 }

@@ -219,7 +219,8 @@ func (v value) credentials() map[string]string {
 			return ""
 		}
 		if !v.b.l.secrets.used[e.key] {
-			v.b.l.warn("%s: no server or agent uses secret(%q), so this credential replaces nothing; check its name", place(e.at()), e.key)
+			e.invalid("No server or agent uses secret(%q), so the question would be asked with the servers' own secrets. %s",
+				e.key, suggest(e.key, slices.Sorted(maps.Keys(v.b.l.secrets.used))))
 		}
 		return name
 	})

@@ -26,7 +26,7 @@ func (f files) questions(t *testing.T) []spec.Question {
 }
 
 func TestEveryCheck(t *testing.T) {
-	project := withSuite(`
+	f := withSuite(`
 judge = model.small
 check "expr" { expr = "tool_calls <= 5" }
 question "q" {
@@ -63,8 +63,13 @@ question "q" {
     votes     = 3
   }
   check "command" { command = ["grade", 1] }
-}`, "").load(t, Options{})
-	same(t, project.Warnings, []string{`main.hcl line 10: no server or agent uses secret("TOKEN"), so this credential replaces nothing; check its name`})
+}`, "")
+	f["tickets.hcl"] = `server "private" { url = "http://127.0.0.1/${secret("TOKENS")}" }`
+	if said := f.mistakes(t, Options{}).Error(); !strings.Contains(said, `No server or agent uses secret("TOKEN")`) {
+		t.Errorf("a credential that replaces nothing: %s", said)
+	}
+	f["tickets.hcl"] = strings.Replace(f["tickets.hcl"], "TOKENS", "TOKEN", 1)
+	project := f.load(t, Options{})
 	same(t, project.Experiments[0].Questions, []spec.Question{{
 		ID: "q", Place: "main.hcl line 5", Tags: []string{"a"},
 		Goal: loop.Goal{Turns: []string{"One", "Two"}, Approve: true, Inputs: map[string]json.RawMessage{"n": []byte("2")}, Credentials: map[string]string{"TOKEN": "ALICE"}},

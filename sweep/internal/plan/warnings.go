@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/sweep/sweep/loop"
@@ -13,7 +14,7 @@ import (
 
 // warnings are about what would make the results mislead, or the money go for nothing.
 func (e *Experiment) warnings(trials result.TrialCounts) []string {
-	warnings := slices.Concat(e.costWarnings(), e.toolCheckWarnings())
+	warnings := slices.Concat(e.costWarnings(), e.toolCheckWarnings(), e.policyWarnings())
 	if len(e.Earlier) == 0 && trials.Stored > 0 && e.Grid.HasNewerTrials() {
 		warnings = append(warnings, "Some of the stored trials were run again under --fresh, by an experiment of another name. "+
 			"This one would use the older ones: keep the old name, or pass --fresh.")
@@ -75,6 +76,27 @@ func (e *Experiment) toolCheckWarnings() []string {
 				}
 				seen[name] = true
 			}
+		}
+	}
+	return warnings
+}
+
+// policyWarnings find a misspelt glob, which would deny nothing. One variant that it matches clears it, since the server set may be an axis.
+func (e *Experiment) policyWarnings() []string {
+	if len(e.serverErrors()) > 0 {
+		return nil
+	}
+	matched := map[string]bool{}
+	for v, variant := range e.Manifest.Variants {
+		d, unmatched := &variant.Definition, e.Agents[v][0].Agent.UnmatchedGlobs()
+		for _, glob := range slices.Concat(d.AllowTools, d.DenyTools, d.ApproveTools) {
+			matched[glob] = matched[glob] || !slices.Contains(unmatched, glob)
+		}
+	}
+	var warnings []string
+	for _, glob := range slices.Sorted(maps.Keys(matched)) {
+		if !matched[glob] {
+			warnings = append(warnings, fmt.Sprintf("%q in the tool policy matches no tool of any variant. `sweep tools` lists them.", glob))
 		}
 	}
 	return warnings
