@@ -88,7 +88,7 @@ func (c *console) apply(ctx context.Context, path string, f *applyFlags) error {
 			if err := c.approve(interrupt.ctx, planned, saved, f); err != nil {
 				return err
 			}
-			c.spareMemory(planned)
+			c.paceGarbage(planned)
 			interrupt.working.Store(true)
 			progress.start()
 			return nil
@@ -136,12 +136,18 @@ func (c *console) approve(ctx context.Context, planned result.Plan, saved *resul
 	return c.confirm(ctx, f.yes || work == 0, "Go ahead?")
 }
 
-// spareMemory collects garbage sooner for a large grid, which would otherwise take twice its own size.
-func (c *console) spareMemory(planned result.Plan) {
+// paceGarbage collects sooner for a large grid, which would otherwise take twice its own size, and later for a small one.
+func (c *console) paceGarbage(planned result.Plan) {
 	const large = 50_000
+	trials := 0
 	for _, experiment := range planned.Experiments {
-		if experiment.Trials.Total >= large && c.getenv("GOGC") == "" {
-			debug.SetGCPercent(60)
-		}
+		trials += experiment.Trials.Total
+	}
+	switch {
+	case c.getenv("GOGC") != "":
+	case trials >= large:
+		debug.SetGCPercent(60)
+	default:
+		debug.SetGCPercent(200)
 	}
 }

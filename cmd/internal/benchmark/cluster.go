@@ -12,27 +12,25 @@ import (
 	"time"
 )
 
-// clusterConcurrency is the same for any number of workers, so that only their number varies.
-const clusterConcurrency = 128
-
 func cluster(ctx context.Context, b *bench) error {
-	fmt.Printf("One-turn trials at concurrency %d. All processes share this machine's cores.\n\n", clusterConcurrency)
-	header("Workers", "Trials", "Trials a second, first request to last", "Whole command", "Coordinator's CPU a trial", "Its peak memory", "Wall time")
-	for _, workers := range []int{1, 4, 16} {
-		if err := b.runCluster(ctx, workers); err != nil {
-			return fmt.Errorf("with %d workers: %w", workers, err)
+	fmt.Print("One-turn trials. All processes share this machine's cores.\n\n")
+	header("Workers", "In flight on each", "Trials", "Trials a second, first request to last", "Whole command", "Coordinator's CPU a trial", "Its peak memory", "Wall time")
+	// First each worker adds its own places; then a fixed number of places is spread.
+	for _, crew := range []struct{ workers, places int }{{1, 32}, {4, 32}, {16, 32}, {1, 128}, {16, 8}} {
+		if err := b.runCluster(ctx, crew.workers, crew.places); err != nil {
+			return fmt.Errorf("with %d workers: %w", crew.workers, err)
 		}
 	}
 	return nil
 }
 
-func (b *bench) runCluster(ctx context.Context, workers int) error {
-	s, err := b.stage(ctx, "cluster-"+strconv.Itoa(workers), oneTurn, 2_500)
+func (b *bench) runCluster(ctx context.Context, workers, places int) error {
+	s, err := b.stage(ctx, fmt.Sprintf("cluster-%dx%d", workers, places), oneTurn, 2_500)
 	if err != nil {
 		return err
 	}
 	defer s.close()
-	s.concurrency = clusterConcurrency
+	s.concurrency = workers * places
 	if err := s.writeExperiment(grid()); err != nil {
 		return err
 	}
@@ -46,7 +44,7 @@ func (b *bench) runCluster(ctx context.Context, workers int) error {
 		return err
 	}
 	rate := func(took time.Duration) string { return grouped(int(float64(s.trials()) / took.Seconds())) }
-	row(strconv.Itoa(workers), grouped(s.trials()), rate(seen.Busy), rate(used.wall), perTrial(used.cpu, s.trials()), mebibytes(used.peakMiB), seconds(used.wall))
+	row(strconv.Itoa(workers), strconv.Itoa(places), grouped(s.trials()), rate(seen.Busy), rate(used.wall), perTrial(used.cpu, s.trials()), mebibytes(used.peakMiB), seconds(used.wall))
 	return nil
 }
 

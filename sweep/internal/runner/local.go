@@ -93,7 +93,7 @@ func (l *Local) answer(ctx context.Context, job Job, supervisor Supervisor) (Out
 	prepared := l.Agents[job.Variant][job.Principal]
 	if prepared.Err != nil {
 		outcome.Error = prepared.Err.Error()
-		return outcome, nil
+		return outcome, nil //nolint:nilerr // it is the trial's outcome, and the run goes on
 	}
 	watched := &watch{Supervisor: supervisor}
 	options := watched.options(false)

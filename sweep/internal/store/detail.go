@@ -1,6 +1,7 @@
 package store
 
 import (
+	"bytes"
 	"encoding/binary"
 	"encoding/json"
 	"errors"
@@ -20,20 +21,24 @@ type Detail struct {
 	Reasons map[Key]string `json:"reasons,omitempty"`
 }
 
+var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
 // encodeDetail puts the answer first, so that an export need not unpack the transcript.
-func encodeDetail(detail Detail) ([]byte, error) {
+func encodeDetail(detail Detail, compressFrom int) ([]byte, error) {
 	var answer string
 	if detail.Instance != nil {
 		instance := *detail.Instance
 		answer, instance.Answer = instance.Answer, ""
 		detail.Instance = &instance
 	}
-	body, err := json.Marshal(detail)
-	if err != nil {
+	body := buffers.Get().(*bytes.Buffer)
+	defer buffers.Put(body)
+	body.Reset()
+	if err := json.NewEncoder(body).Encode(detail); err != nil {
 		return nil, err
 	}
-	data := binary.AppendUvarint(make([]byte, 0, len(answer)+min(len(body), 4096)+8), uint64(len(answer)))
-	return pack(append(data, answer...), body), nil
+	data := binary.AppendUvarint(make([]byte, 0, len(answer)+min(body.Len(), compressFrom)+16), uint64(len(answer)))
+	return packFrom(compressFrom, append(data, answer...), body.Bytes()), nil
 }
 
 func splitDetail(data []byte) (answer, body []byte, err error) {
@@ -60,8 +65,9 @@ const (
 	plain byte = iota
 	compressed
 
-	// Below this size, compressing costs more time than the space is worth.
-	compressFrom = 1024
+	// Below these sizes, compressing costs more time than the space is worth. A checkpoint is soon deleted.
+	compressKeptFrom       = 1024
+	compressCheckpointFrom = 4096
 )
 
 var (
@@ -75,7 +81,9 @@ var (
 	})
 )
 
-func pack(dst, data []byte) []byte {
+func pack(data []byte) []byte { return packFrom(compressKeptFrom, nil, data) }
+
+func packFrom(compressFrom int, dst, data []byte) []byte {
 	if len(data) < compressFrom {
 		return append(append(dst, plain), data...)
 	}

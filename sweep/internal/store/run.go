@@ -134,7 +134,7 @@ func (s *Store) unpacked(bucket, key []byte) ([]byte, error) {
 
 // PutDocument stores a document with a run.
 func (s *Store) PutDocument(run uint64, kind Document, data []byte) error {
-	packed := pack(nil, data)
+	packed := pack(data)
 	return s.update(func(tx *bolt.Tx) error { return putSealed(tx.Bucket(documentsBucket), documentKey(run, kind), packed) })
 }
 

@@ -2,6 +2,7 @@ package store
 
 import (
 	"runtime"
+	"time"
 
 	bolt "go.etcd.io/bbolt"
 )
@@ -23,11 +24,16 @@ type write struct {
 	done            chan error
 }
 
-const queueLength = 4096
+const (
+	queueLength = 4096
+	// A commit costs much the same whatever it holds. After one that held a crowd of writes, the next lingers for more.
+	crowd  = 4
+	linger = time.Millisecond
+)
 
 // Begin stores a new run with its manifest. status is asked at each commit.
 func (s *Store) Begin(run Run, manifest []byte, status func() Status) (*Writer, error) {
-	packed := pack(nil, manifest)
+	packed := pack(manifest)
 	run.Status = status()
 	err := s.update(func(tx *bolt.Tx) (err error) {
 		if run.Number, err = tx.Bucket(runsBucket).NextSequence(); err != nil {
@@ -52,7 +58,7 @@ func (w *Writer) Number() uint64 { return w.run.Number }
 // Append adds an entry to the log and sets its Sequence. With clearCheckpoint,
 // the unfinished trial in its slot goes in the same commit.
 func (w *Writer) Append(entry *Entry, detail Detail, clearCheckpoint bool) error {
-	data, err := encodeDetail(detail)
+	data, err := encodeDetail(detail, compressKeptFrom)
 	if err != nil {
 		return err
 	}
@@ -65,7 +71,7 @@ func (w *Writer) Append(entry *Entry, detail Detail, clearCheckpoint bool) error
 
 // Checkpoint puts an unfinished trial away.
 func (w *Writer) Checkpoint(slot Slot, detail Detail) error {
-	data, err := encodeDetail(detail)
+	data, err := encodeDetail(detail, compressCheckpointFrom)
 	if err != nil {
 		return err
 	}
@@ -74,7 +80,7 @@ func (w *Writer) Checkpoint(slot Slot, detail Detail) error {
 
 // PutFinding stores the result of an audit's target.
 func (w *Writer) PutFinding(key Key, data []byte) error {
-	return w.put(auditsBucket, key[:], pack(nil, data))
+	return w.put(auditsBucket, key[:], pack(data))
 }
 
 func (w *Writer) put(bucket, key, value []byte) error {
@@ -104,6 +110,9 @@ func (w *Writer) commitQueued() {
 	defer close(w.ended)
 	var batch []*write
 	for first := range w.queue {
+		if len(batch) >= crowd {
+			time.Sleep(linger)
+		}
 		batch = w.gather(append(batch[:0], first))
 		err := w.store.update(func(tx *bolt.Tx) error { return w.apply(tx, batch) })
 		for _, next := range batch {
@@ -113,7 +122,7 @@ func (w *Writer) commitQueued() {
 	}
 }
 
-// gather lets the trials that are about to finish join a commit, without waiting on a clock.
+// gather lets the trials that are about to finish join a commit.
 func (w *Writer) gather(batch []*write) []*write {
 	for len(batch) < queueLength {
 		if len(w.queue) == 0 {
