@@ -51,3 +51,10 @@ func TestReportAndPlanReadNoTranscript(t *testing.T) {
 	p.wantPlan(0, 0, "")
 	p.run(1, "export").says("checksum", "Restore it")
 }
+
+func TestResultsBeyondTheLimitAreRefusedByLine(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, "")
+	p.write("trials.csv", "variant,question,pass\n"+strings.Repeat("a,q,1\n", 2_100_000))
+	p.run(1, "report", "trials.csv").says("line 2000002: more than 2000000 trials")
+}

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
-	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
@@ -88,7 +87,6 @@ func (c *console) apply(ctx context.Context, path string, f *applyFlags) error {
 			if err := c.approve(interrupt.ctx, planned, saved, f); err != nil {
 				return err
 			}
-			c.paceGarbage(planned)
 			interrupt.working.Store(true)
 			progress.start()
 			return nil
@@ -134,20 +132,4 @@ func (c *console) approve(ctx context.Context, planned result.Plan, saved *resul
 		work += experiment.Trials.ToRun + experiment.Trials.ToGrade
 	}
 	return c.confirm(ctx, f.yes || work == 0, "Go ahead?")
-}
-
-// paceGarbage collects sooner for a large grid, which would otherwise take twice its own size, and later for a small one.
-func (c *console) paceGarbage(planned result.Plan) {
-	const large = 50_000
-	trials := 0
-	for _, experiment := range planned.Experiments {
-		trials += experiment.Trials.Total
-	}
-	switch {
-	case c.getenv("GOGC") != "":
-	case trials >= large:
-		debug.SetGCPercent(60)
-	default:
-		debug.SetGCPercent(200)
-	}
 }

@@ -35,6 +35,9 @@ func Main() int {
 	// A closed stdout is then an error to report, rather than the end of the process.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	c := newConsole(os.Stdin, os.Stdout, os.Stderr, os.Environ())
+	if c.getenv("GOGC") == "" {
+		paceGarbage()
+	}
 	root := c.rootCommand()
 	root.SetArgs(os.Args[1:])
 	command, err := root.ExecuteContextC(context.Background())

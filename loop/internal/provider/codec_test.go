@@ -249,6 +249,12 @@ func TestReplySizeIsBounded(t *testing.T) {
 	if failure, ok := errors.AsType[*provider.Error](err); !ok || failure.Fault != provider.Rejected || !strings.Contains(err.Error(), "32 MiB") {
 		t.Error(err)
 	}
+	const call = `{"id":"c","function":{"name":"t","arguments":"{}"}}`
+	reply, err := decode(newCodec(t, "openai", settings()), 200, `{"usage":{"prompt_tokens":5,"completion_tokens":7},"choices":[{"message":{"tool_calls":[`+
+		strings.Repeat(call+",", 1000)+call+`]},"finish_reason":"tool_calls"}]}`, nil)
+	if err == nil || !strings.Contains(err.Error(), "1000 tool calls") || reply.Usage.Output != 7 {
+		t.Error(reply.Usage, err)
+	}
 }
 
 func TestFaults(t *testing.T) {

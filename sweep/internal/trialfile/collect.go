@@ -16,8 +16,11 @@ import (
 const (
 	maxTrials     = 2_000_000
 	maxVariants   = 20_000
+	maxQuestions  = 500_000
 	maxRepetition = 1_000_000
 )
+
+var errTooManyTrials = fmt.Errorf("more than %d trials; split the file", maxTrials)
 
 // unnumbered is the repetition of a trial whose file does not say.
 const unnumbered = -1
@@ -101,11 +104,14 @@ func (c *collector) add(t result.Trial, line int) (*analysis.Variant, error) {
 	case t.Repetition < unnumbered || t.Repetition > maxRepetition:
 		return nil, fmt.Errorf("repetition %d is not between 1 and %d", t.Repetition, maxRepetition)
 	case len(c.input.Trials) == maxTrials:
-		return nil, fmt.Errorf("more than %d trials; split the file", maxTrials)
+		return nil, errTooManyTrials
 	}
 	key := trialKey{variant: c.variants.number(t.Variant), question: c.questions.number(t.Question)}
 	if key.variant == maxVariants {
 		return nil, fmt.Errorf("more than %d variants; see that the variant column names setups and not trials, or split the file", maxVariants)
+	}
+	if key.question == maxQuestions {
+		return nil, fmt.Errorf("more than %d questions; see that the question column names questions and not trials, or split the file", maxQuestions)
 	}
 	t.Variant, t.Question = c.variants.list[key.variant], c.questions.list[key.question]
 	if t.Repetition == unnumbered {

@@ -77,6 +77,7 @@ func readTable(path string) (analysis.Input, error) {
 }
 
 func (t *table) readAll(path string, size int64) error {
+	const sample = 10_000 // rows, by which the size of the whole is judged
 	var read int64
 	for {
 		row, err := t.rows.Next()
@@ -92,11 +93,33 @@ func (t *table) readAll(path string, size int64) error {
 			}
 		}
 		read += t.sizeOf(row)
-		t.makeRoom(float64(size) / float64(read))
+		wholeOverRead := float64(size) / float64(read)
+		if len(t.input.Trials) == sample && !t.rows.Keyed && sample*wholeOverRead > maxTrials {
+			if line := lineBeyondLimit(path); line > 0 {
+				return fmt.Errorf("%s line %d: %w", path, line, errTooManyTrials)
+			}
+		}
+		t.makeRoom(wholeOverRead)
 		if err := t.readRow(row); err != nil {
 			return fmt.Errorf("%s line %d: %w", path, row.Line, err)
 		}
 	}
+}
+
+// lineBeyondLimit finds the first trial too many, or returns 0. Counting rows is far quicker than keeping them.
+func lineBeyondLimit(path string) int {
+	rows, err := dataset.Open(path, dataset.Options{Want: requiredColumns})
+	if err != nil {
+		return 0
+	}
+	defer rows.Close()
+	var row dataset.Row
+	for range maxTrials + 1 {
+		if row, err = rows.Next(); err != nil {
+			return 0 // the reading proper reports any mistake
+		}
+	}
+	return row.Line
 }
 
 // sizeOf estimates a row's bytes in the file.

@@ -18,7 +18,8 @@ import (
 // Limits on what is read. A stream spends some hundred bytes on each token.
 const (
 	MaxReply   = 32 << 20
-	maxStream  = 256 << 20
+	maxStream  = 128 << 20
+	maxCalls   = 1000
 	maxFailure = 64 << 10
 )
 
@@ -51,6 +52,9 @@ func Decode(format Format, response *http.Response, conversation []provider.Mess
 			buffers.Put(buffer)
 		}
 	}
+	if err == nil && len(reply.Message.Calls) > maxCalls {
+		whole, err = false, errTooManyCalls
+	}
 	if err == nil {
 		reply.Message.Role = provider.Assistant
 		if !utf8.Valid(reply.Message.Raw) {
@@ -79,7 +83,10 @@ func failed(status int, whole bool, usage *provider.Usage, err error) (provider.
 	return provider.Reply{Message: provider.Message{Role: provider.Assistant}, Finish: finish, Usage: usage}, nil
 }
 
-var errTooLarge = &failure{message: "the reply is over the limit of 32 MiB (256 MiB as a stream)", final: true}
+var (
+	errTooLarge     = &failure{message: "the reply is over the limit of 32 MiB (128 MiB as a stream)", final: true}
+	errTooManyCalls = &failure{message: "the reply is over the limit of 1000 tool calls", final: true}
+)
 
 func readAll(buffer *bytes.Buffer, body io.Reader) error {
 	if _, err := buffer.ReadFrom(io.LimitReader(body, MaxReply+1)); err != nil {
@@ -154,7 +161,7 @@ func (e *Events) Next() []byte {
 			break
 		}
 	}
-	if data := bytes.TrimSpace(e.data); len(data) > 0 && len(e.data) <= MaxReply && e.lines.Err() == nil {
+	if data := bytes.TrimSpace(e.data); len(data) > 0 && len(e.data) <= MaxReply && e.lines.Err() == nil && e.body.N > 0 {
 		return data
 	}
 	return nil
