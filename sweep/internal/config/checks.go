@@ -109,7 +109,7 @@ func (f *checkForm) decodeJudge(s *suite) {
 	f.optional("show_tool_calls", func(c *spec.Check, v value) { edit(&c.Judge).ShowToolCalls = v.boolean() })
 	switch {
 	case s.judge != nil || f.b.has("model") || f.b.misspells("model"):
-	case s.b.faulty["judge"] || s.b.misspells("judge"):
+	case s.judgeIsMistaken:
 		f.b.markFailed()
 	default:
 		f.b.markFailed()

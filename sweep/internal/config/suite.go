@@ -23,7 +23,9 @@ type suite struct {
 	judge     *loop.Model
 	checks    []*checkForm // on every question
 	questions []spec.Question
-	places    map[string]string // by id
+	// These keep one mistake in the suite from being blamed on each of its questions.
+	hasCheck, judgeIsMistaken bool
+	places                    map[string]string // by id
 	// stopWhens are the conditions of the variants that answer the suite, which may read row.
 	stopWhens map[string]value
 }
@@ -34,6 +36,7 @@ func (l *loader) decodeSuite(b *block, experiments []*experiment) {
 	for _, e := range experiments {
 		e.noteStopWhens(s.stopWhens)
 	}
+	s.hasCheck, s.judgeIsMistaken = holdsCheck(b), b.faulty["judge"] || b.misspells("judge")
 	s.checks = s.decodeChecks(b, nil)
 	sources := append(b.inner("question", 1), b.inner("dataset", 1)...)
 	slices.SortFunc(sources, func(x, y *block) int { return x.syntax.TypeRange.Start.Byte - y.syntax.TypeRange.Start.Byte })
@@ -97,13 +100,14 @@ func (s *suite) decodeForm(b *block, t *table) *questionForm {
 	case !b.has("turns") && !b.misspells("turns"):
 		b.require("prompt")
 	}
-	holdsCheck := func(b *block) bool {
-		return b.misspells("check") || slices.ContainsFunc(b.syntax.Body.Blocks, func(inner *hclsyntax.Block) bool { return inner.Type == "check" })
-	}
-	if b.close(); !holdsCheck(b) && !holdsCheck(s.b) {
+	if b.close(); !s.hasCheck && !holdsCheck(b) {
 		b.fail("Question without a check", `Nothing would tell a pass from a failure. Add one here or to the suite, such as check "contains" { value = "..." }.`)
 	}
 	return f
+}
+
+func holdsCheck(b *block) bool {
+	return b.misspells("check") || slices.ContainsFunc(b.syntax.Body.Blocks, func(inner *hclsyntax.Block) bool { return inner.Type == "check" })
 }
 
 func turn(v value) string {

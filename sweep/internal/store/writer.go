@@ -27,7 +27,7 @@ type write struct {
 const (
 	queueLength = 4096
 	// A commit costs much the same whatever it holds. After one that held a crowd of writes, the next lingers for more.
-	crowd  = 4
+	crowd  = 10
 	linger = time.Millisecond
 )
 
