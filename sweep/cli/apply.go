@@ -67,16 +67,11 @@ func (c *console) apply(ctx context.Context, path string, f *applyFlags) error {
 	if err != nil {
 		return err
 	}
-	project, err := sweep.Load(path, c.options(&f.common))
-	if err != nil {
-		return err
-	}
-	wire, closeWire, err := c.openWire(f.wire)
+	project, closeWire, err := c.load(path, &f.planFlags)
 	if err != nil {
 		return err
 	}
 	defer closeWire()
-	f.options.Wire = wire
 	interrupt := c.interruption(ctx)
 	defer interrupt.release()
 

@@ -58,6 +58,14 @@ func (c *console) openWire(file string) (w io.Writer, closeWire func(), err erro
 	return log, func() { _ = log.Close() }, nil
 }
 
+// load reads the files, and opens the log that the flags ask for.
+func (c *console) load(path string, f *planFlags) (project *sweep.Project, closeWire func(), err error) {
+	if project, err = sweep.Load(path, c.options(&f.common)); err == nil {
+		f.options.Wire, closeWire, err = c.openWire(f.wire)
+	}
+	return project, closeWire, err
+}
+
 func (c *console) planCommand() *cobra.Command {
 	var (
 		f     planFlags
@@ -77,16 +85,11 @@ func (c *console) planCommand() *cobra.Command {
 }
 
 func (c *console) plan(ctx context.Context, path string, f *planFlags, out string, pilot int) error {
-	project, err := sweep.Load(path, c.options(&f.common))
-	if err != nil {
-		return err
-	}
-	wire, closeWire, err := c.openWire(f.wire)
+	project, closeWire, err := c.load(path, f)
 	if err != nil {
 		return err
 	}
 	defer closeWire()
-	f.options.Wire = wire
 	interrupt := c.interruption(ctx)
 	defer interrupt.release()
 

@@ -12,6 +12,7 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
 	"github.com/sweep/sweep/loop"
+	"github.com/sweep/sweep/sweep/internal/patterns"
 )
 
 // A block is read by asking for each attribute and inner block that it may
@@ -203,7 +204,7 @@ func attributeOf(problem *loop.FieldError) string {
 
 func summaryOf(problem *loop.FieldError) string { return "Invalid " + cmp.Or(problem.Field, "value") }
 
-var predicate = lazyPattern(`^(is|are|must|needs|lacks|names|uses|cannot|applies|reaches) `)
+var predicate = patterns.Lazy(`^(is|are|must|needs|lacks|names|uses|cannot|applies|reaches) `)
 
 // detailOf makes a sentence of a problem, which may leave its field to be its subject.
 func detailOf(problem *loop.FieldError) string {

@@ -12,6 +12,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/sweep/sweep/sweep/internal/check"
+	"github.com/sweep/sweep/sweep/internal/patterns"
 	"github.com/sweep/sweep/sweep/internal/spec"
 	"github.com/sweep/sweep/sweep/result"
 )
@@ -123,7 +124,7 @@ func (f *checkForm) validate(c spec.Check, fail func(at hcl.Range, summary, deta
 	}
 }
 
-var unknownName = lazyPattern(`unknown name (\w+)`)
+var unknownName = patterns.Lazy(`unknown name (\w+)`)
 
 // trialExprDetail drops expr's copy of the source, and adds a suggestion.
 func trialExprDetail(problem string) string {

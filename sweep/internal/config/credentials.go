@@ -5,7 +5,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
+
+	"github.com/sweep/sweep/sweep/internal/patterns"
 )
 
 const (
@@ -13,22 +14,18 @@ const (
 	shortestCredential = 4
 )
 
-func lazyPattern(source string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(source) })
-}
-
 var (
-	nameWords   = lazyPattern(`[A-Z]+[a-z]*|[a-z]+`)
-	urlPassword = lazyPattern(`://[^/:@\s"]*:([^/\s"]+)@`)
-	assignment  = lazyPattern(`(?:^|[?&;\s])([\w.-]+)=([^&;\s"]+)`)
-	jsonMember  = lazyPattern(`"([\w-]+)"\s*:\s*"(?:(?:Bearer|Basic|Token) )?([^"\\]+)"`)
-	authScheme  = lazyPattern(`^(?:(?i:bearer|basic|token) +)?`)
+	nameWords   = patterns.Lazy(`[A-Z]+[a-z]*|[a-z]+`)
+	urlPassword = patterns.Lazy(`://[^/:@\s"]*:([^/\s"]+)@`)
+	assignment  = patterns.Lazy(`(?:^|[?&;\s])([\w.-]+)=([^&;\s"]+)`)
+	jsonMember  = patterns.Lazy(`"([\w-]+)"\s*:\s*"(?:(?:Bearer|Basic|Token) )?([^"\\]+)"`)
+	authScheme  = patterns.Lazy(`^(?:(?i:bearer|basic|token) +)?`)
 	// Tokens that give themselves away, whatever they are called.
-	knownToken = lazyPattern(`(?:\bBearer +([\w.~+/=-]{8,})|\b((?:sk-|gh[pousr]_|github_pat_|glpat-|xox[abprs]-|AIza)[\w-]{16,}))`)
-	sourceName = lazyPattern(`[\w-]+`)
+	knownToken = patterns.Lazy(`(?:\bBearer +([\w.~+/=-]{8,})|\b((?:sk-|gh[pousr]_|github_pat_|glpat-|xox[abprs]-|AIza)[\w-]{16,}))`)
+	sourceName = patterns.Lazy(`[\w-]+`)
 	// What follows a name: a value in quotes of any kind, which may never close, or in none.
-	sourceValue = lazyPattern(`^"?\s*[=:,]\s*(?:["'\x60“]([^"'\x60”]*)|([\w-]+)\s*(?:$|[,}#]))`)
-	secretCall  = lazyPattern(`secret\(\s*"([^"$]*)`)
+	sourceValue = patterns.Lazy(`^"?\s*[=:,]\s*(?:["'\x60“]([^"'\x60”]*)|([\w-]+)\s*(?:$|[,}#]))`)
+	secretCall  = patterns.Lazy(`secret\(\s*"([^"$]*)`)
 )
 
 // namesCredential goes by a name's last word: GITHUB_TOKEN does, MAX_TOKENS and TOKEN_FILE do not.
@@ -79,39 +76,21 @@ func replaceCredentials(key, text string, replace func(credential string) string
 	if rest := text[len(scheme):]; namesCredential(key) && isCredential(rest) {
 		return scheme + replace(rest)
 	}
-	text = replaceLastGroup(urlPassword(), text, func(groups []string) string {
+	text = patterns.ReplaceLastGroup(urlPassword(), text, func(groups []string) string {
 		if holdsSecret(groups[1]) || strings.Contains(groups[1], "${secret(") {
 			return groups[1]
 		}
 		return replace(groups[1])
 	})
 	for _, pattern := range []*regexp.Regexp{assignment(), jsonMember()} {
-		text = replaceLastGroup(pattern, text, func(groups []string) string {
+		text = patterns.ReplaceLastGroup(pattern, text, func(groups []string) string {
 			if namesCredential(groups[1]) && isCredential(groups[2]) && !strings.HasPrefix(groups[2], "${") {
 				return replace(groups[2])
 			}
 			return groups[2]
 		})
 	}
-	return replaceLastGroup(knownToken(), text, func(groups []string) string { return replace(groups[1] + groups[2]) })
-}
-
-// replaceLastGroup rewrites, in each match, the last group that took part.
-func replaceLastGroup(pattern *regexp.Regexp, text string, replace func(groups []string) string) string {
-	var out strings.Builder
-	done := 0
-	for _, match := range pattern.FindAllStringSubmatchIndex(text, -1) {
-		groups, last := make([]string, len(match)/2), 0
-		for i := range groups {
-			if match[2*i] >= 0 {
-				groups[i], last = text[match[2*i]:match[2*i+1]], i
-			}
-		}
-		out.WriteString(text[done:match[2*last]])
-		out.WriteString(replace(groups))
-		done = match[2*last+1]
-	}
-	return out.String() + text[done:]
+	return patterns.ReplaceLastGroup(knownToken(), text, func(groups []string) string { return replace(groups[1] + groups[2]) })
 }
 
 // credentialsIn finds what looks like a credential in a line of source, which

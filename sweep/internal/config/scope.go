@@ -168,7 +168,11 @@ func (l *loader) checkTraversal(traversal hcl.Traversal) bool {
 	case root == "local" && l.scope.locals == nil, root == "var" && l.scope.root.Variables[root].IsNull():
 		l.report.add(at, "Not allowed in a variable", "A variable block cannot use locals, nor can its default use variables. Work the value out in a local.")
 	case named && !l.isDeclared(root, name):
-		l.report.add(at, "Unknown "+kindOf(root), fmt.Sprintf("There is no %s.%s. %s", root, name, suggest(name, l.namesUnder(root))))
+		detail := fmt.Sprintf("There is no %s.%s.", root, name)
+		if len(l.report.diagnostics) < maxMistakesShown { // each suggestion looks at every name
+			detail += " " + suggest(name, l.namesUnder(root))
+		}
+		l.report.add(at, "Unknown "+kindOf(root), detail)
 	default:
 		return true
 	}

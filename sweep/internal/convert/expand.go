@@ -6,11 +6,13 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/sweep/sweep/sweep/internal/patterns"
 )
 
 var (
-	substitution = lazyPattern(`\$\{([^{}]*)\}`)
-	identifier   = lazyPattern(`^[A-Za-z_]\w*$`)
+	substitution = patterns.Lazy(`\$\{([^{}]*)\}`)
+	identifier   = patterns.Lazy(`^[A-Za-z_]\w*$`)
 	// folderVariables are no secrets, and hiding their values would spoil every message that holds a path.
 	folderVariables = strings.Fields("HOME USERPROFILE APPDATA LOCALAPPDATA TMPDIR TEMP PWD")
 )

@@ -6,10 +6,10 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"unicode"
 
 	"github.com/sweep/sweep/loop"
+	"github.com/sweep/sweep/sweep/internal/patterns"
 )
 
 // A Variable is a secret that the converted settings refer to.
@@ -22,23 +22,19 @@ type Variable struct {
 	Doubtful bool
 }
 
-func lazyPattern(source string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(source) })
-}
-
 var (
-	nameWords   = lazyPattern(`[A-Z]+[a-z]*|[a-z]+`)
-	authScheme  = lazyPattern(`^(?i:bearer|basic|token) +`)
-	placeholder = lazyPattern(`(?i)^(<.*>|\[.*\]|\{\{.*\}\}|(\w+[-_])?your[-_ ].*|.*[-_ ]here|x{4,}|\.\.\.|change[-_]?me|replace[-_]?me)$`)
-	reference   = lazyPattern(`\$\{secret:([^}]*)\}`)
-	userInfo    = lazyPattern(`://(?:[^/:@\s]*:)?([^/\s]+)@`)
-	assignment  = lazyPattern(`(?:^|[?&;#,\s])([\w.-]+)=("[^"]*"|'[^']*'|[^&;\s]+)`)
-	flagInLine  = lazyPattern(`\s(--[\w-]+) +("[^"]*"|'[^']*'|[^\s]+)`)
-	jsonMember  = lazyPattern(`"([\w-]+)"\s*:\s*"((?:[^"\\]|\\.)+)"`)
-	headerLine  = lazyPattern(`^([\w-]+): *([^/\\].*)$`)
-	knownToken  = lazyPattern(`\bBearer +([\w.~+/=-]{8,})|\b((?:sk[-_]|rk_|gh[pousr]_|github_pat_|glpat-|xox[abprs]-|AIza|hf_|ntn_|eyJ)[\w.-]{16,})`)
-	longWord    = lazyPattern(`[\w+=-]{20,}`)
-	bareWord    = lazyPattern(`^[\w+=!#%^&*~-]{8,}$`)
+	nameWords   = patterns.Lazy(`[A-Z]+[a-z]*|[a-z]+`)
+	authScheme  = patterns.Lazy(`^(?i:bearer|basic|token) +`)
+	placeholder = patterns.Lazy(`(?i)^(<.*>|\[.*\]|\{\{.*\}\}|(\w+[-_])?your[-_ ].*|.*[-_ ]here|x{4,}|\.\.\.|change[-_]?me|replace[-_]?me)$`)
+	reference   = patterns.Lazy(`\$\{secret:([^}]*)\}`)
+	userInfo    = patterns.Lazy(`://(?:[^/:@\s]*:)?([^/\s]+)@`)
+	assignment  = patterns.Lazy(`(?:^|[?&;#,\s])([\w.-]+)=("[^"]*"|'[^']*'|[^&;\s]+)`)
+	flagInLine  = patterns.Lazy(`\s(--[\w-]+) +("[^"]*"|'[^']*'|[^\s]+)`)
+	jsonMember  = patterns.Lazy(`"([\w-]+)"\s*:\s*"((?:[^"\\]|\\.)+)"`)
+	headerLine  = patterns.Lazy(`^([\w-]+): *([^/\\].*)$`)
+	knownToken  = patterns.Lazy(`\bBearer +([\w.~+/=-]{8,})|\b((?:sk[-_]|rk_|gh[pousr]_|github_pat_|glpat-|xox[abprs]-|AIza|hf_|ntn_|eyJ)[\w.-]{16,})`)
+	longWord    = patterns.Lazy(`[\w+=-]{20,}`)
+	bareWord    = patterns.Lazy(`^[\w+=!#%^&*~-]{8,}$`)
 )
 
 func wordsOf(name string) []string {
@@ -150,14 +146,14 @@ func (f field) hide(key, text string) string {
 }
 
 func (f field) hideWithin(text string) string {
-	text = replaceLastGroup(userInfo(), text, func(groups []string) string {
+	text = patterns.ReplaceLastGroup(userInfo(), text, func(groups []string) string {
 		if strings.ContainsAny(groups[1], "{}") || len(groups[1]) < 8 && !strings.Contains(groups[0][len("://"):], ":") { // a reference, or a user alone
 			return groups[1]
 		}
 		return f.keep("password", groups[1], false)
 	})
 	for _, pattern := range []*regexp.Regexp{headerLine(), jsonMember(), assignment(), flagInLine()} {
-		text = replaceLastGroup(pattern, text, func(groups []string) string {
+		text = patterns.ReplaceLastGroup(pattern, text, func(groups []string) string {
 			value := strings.Trim(groups[2], `"'`)
 			if !namesCredential(groups[1]) || reference().MatchString(value) {
 				return groups[2]
@@ -166,7 +162,7 @@ func (f field) hideWithin(text string) string {
 		})
 	}
 	text = outsideReferences(text, func(part string) string {
-		return replaceLastGroup(knownToken(), part, func(groups []string) string { return f.keep("token", groups[1]+groups[2], false) })
+		return patterns.ReplaceLastGroup(knownToken(), part, func(groups []string) string { return f.keep("token", groups[1]+groups[2], false) })
 	})
 	if isPath(text) {
 		return text
@@ -194,23 +190,6 @@ func outsideReferences(text string, rewrite func(string) string) string {
 		done = at[1]
 	}
 	return out.String() + rewrite(text[done:])
-}
-
-// replaceLastGroup rewrites, in each match, the last group that took part.
-func replaceLastGroup(pattern *regexp.Regexp, text string, replace func(groups []string) string) string {
-	var out strings.Builder
-	done := 0
-	for _, match := range pattern.FindAllStringSubmatchIndex(text, -1) {
-		groups, last := make([]string, len(match)/2), 0
-		for i := range groups {
-			if match[2*i] >= 0 {
-				groups[i], last = text[match[2*i]:match[2*i+1]], i
-			}
-		}
-		out.WriteString(text[done:match[2*last]] + replace(groups))
-		done = match[2*last+1]
-	}
-	return out.String() + text[done:]
 }
 
 // SecretNames lists the secrets that some texts refer to.
