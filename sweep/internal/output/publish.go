@@ -112,12 +112,9 @@ func Trials(w io.Writer, format string, run *runs.Run, in *analysis.Input) error
 	if err != nil {
 		return err
 	}
-	writer.Simulated, writer.Dropped = in.Simulated, map[string]*result.Drop{}
+	writer.Describe(in)
 	labels := map[string]map[string]string{}
 	for _, variant := range in.Variants {
-		if variant.Dropped != nil {
-			writer.Dropped[variant.Name] = variant.Dropped
-		}
 		labels[variant.Name] = map[string]string{}
 		for i, label := range variant.Labels {
 			labels[variant.Name][axes[i]] = label

@@ -45,9 +45,10 @@ type table struct {
 	bound int // how many columns there were when they were last looked up
 
 	variant, question, repetition, pass, outcome, stopReason column
-	failure, calls, simulated, dropped                       column
-	numbers, labels                                          []column
-	axes                                                     []string
+	failure, calls                                           column
+	marks
+	numbers, labels []column
+	axes            []string
 }
 
 func readTable(path string) (analysis.Input, error) {
@@ -73,6 +74,8 @@ func readTable(path string) (analysis.Input, error) {
 	if err != nil {
 		return analysis.Input{}, fmt.Errorf("%s: %w", path, err)
 	}
+	t.restoreSize(&in)
+	t.restoreCounterparts(&in)
 	return in, nil
 }
 
@@ -161,7 +164,8 @@ func (t *table) bind() error {
 	t.bound = len(t.rows.Columns)
 	t.variant, t.question, t.repetition, t.pass = find("variant"), find("question"), find("repetition"), find("pass")
 	t.outcome, t.stopReason, t.failure = find("outcome"), find("stop_reason"), find("error")
-	t.calls, t.simulated, t.dropped = find("calls"), find(simulatedColumn), find(droppedColumn)
+	t.calls, t.simulated, t.dropped, t.against = find("calls"), find(simulatedColumn), find(droppedColumn), find(againstColumn)
+	t.planned, t.repetitions = find(questionsColumn), find(repetitionsColumn)
 	t.numbers, t.labels, t.axes = nil, nil, nil
 	for _, name := range numberColumns {
 		t.numbers = append(t.numbers, find(name))
@@ -212,15 +216,8 @@ func (t *table) readRow(row dataset.Row) error {
 	if err != nil {
 		return err
 	}
-	if simulated, _ := outcomeOf(t.simulated.of(row.Cells)); simulated == result.Pass {
-		t.input.Simulated = true
-	}
-	if cell := t.dropped.of(row.Cells); variant.Dropped == nil && !isUnknown(cell) {
-		after, err := t.wholeNumber(cell, maxTrials)
-		if err != nil {
-			return fmt.Errorf("%s: %w", droppedColumn, err)
-		}
-		variant.Dropped = &result.Drop{After: after, Reason: "a race dropped it"}
+	if err := t.readMarks(variant, row.Cells); err != nil {
+		return err
 	}
 	return t.label(variant, row.Cells)
 }

@@ -12,9 +12,12 @@ import (
 )
 
 const (
-	axisPrefix      = "axis."
-	simulatedColumn = "simulated"
-	droppedColumn   = "dropped_after_trials"
+	axisPrefix        = "axis."
+	simulatedColumn   = "simulated"
+	droppedColumn     = "dropped_after_trials"
+	againstColumn     = "compared_with"
+	questionsColumn   = "planned_questions"
+	repetitionsColumn = "planned_repetitions"
 )
 
 // A Writer writes trials as CSV or JSONL. Set its fields before the first Write.
@@ -24,6 +27,10 @@ type Writer struct {
 	// Dropped holds the variants that a race dropped, by name. If there are any, a
 	// column marks their rows, so that a reader does not take them for a full sample.
 	Dropped map[string]*result.Drop
+	// Against, if set, adds a column that names each variant's counterpart, for a reader would take the first.
+	Against map[string]string
+	// Questions and Repetitions, if set, add columns that give the size of an experiment whose trials are not all there.
+	Questions, Repetitions int
 
 	out     *bufio.Writer
 	format  format
@@ -67,6 +74,12 @@ func (w *Writer) columns() []string {
 	if len(w.Dropped) > 0 {
 		columns = append(columns, droppedColumn)
 	}
+	if w.Against != nil {
+		columns = append(columns, againstColumn)
+	}
+	if w.Questions > 0 {
+		columns = append(columns, questionsColumn, repetitionsColumn)
+	}
 	if w.Simulated {
 		columns = append(columns, simulatedColumn)
 	}
@@ -97,6 +110,13 @@ func (w *Writer) Write(record *result.Record) error {
 		w.row.count(drop.After)
 	} else if len(w.Dropped) > 0 {
 		w.row.number(result.Number{})
+	}
+	if w.Against != nil {
+		w.row.text(w.Against[record.Variant])
+	}
+	if w.Questions > 0 {
+		w.row.count(w.Questions)
+		w.row.count(w.Repetitions)
 	}
 	if w.Simulated {
 		w.row.count(1)
