@@ -15,6 +15,7 @@ import (
 	"github.com/sweep/sweep/sweep/internal/checkout"
 	"github.com/sweep/sweep/sweep/internal/config"
 	"github.com/sweep/sweep/sweep/internal/plan"
+	"github.com/sweep/sweep/sweep/internal/runs"
 	"github.com/sweep/sweep/sweep/internal/spec"
 	"github.com/sweep/sweep/sweep/internal/store"
 	"github.com/sweep/sweep/sweep/internal/trialfile"
@@ -143,6 +144,7 @@ func (s *session) loadAgainst(ctx context.Context, options PlanOptions) error {
 		return s.files.Secret(name) // .env is not committed
 	}
 	s.against = &plan.Against{Label: options.Against, Project: files, Tree: s.newTree(files, secret, options.Wire)}
+	s.against.Today = runs.Prices{Models: s.files.Models, Servers: s.files.Servers}
 	s.against.Tree.Revision = old.Revision
 	s.tree.Revision, err = checkout.WorkingRevision(ctx, s.files.Dir, s.storePath(), s.defaultOutDir(), s.outDir)
 	return err

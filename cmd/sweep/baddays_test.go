@@ -20,7 +20,7 @@ func TestPruningKeepsWhatTheLatestRunsNeed(t *testing.T) {
 	before := p.run(0, "export", "--json").stdout.String()
 
 	p.run(2, "prune", "--keep", "1").says("--yes")
-	p.run(0, "prune", "--keep", "1", "--yes").says("1 runs and 3 trials")
+	p.run(0, "prune", "--keep", "1", "--yes").says("1 run and 3 trials")
 	equal(t, "export", p.run(0, "export", "--json").stdout.String(), before)
 	p.wantPlan(0, 0, "")
 	near(t, "charged to the budget", p.plan().ChargedUSD, 9*costOfYes)

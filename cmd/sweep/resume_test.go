@@ -85,7 +85,7 @@ func TestAnInterruptKeepsTheReplyInFlight(t *testing.T) {
 
 	report := p.apply(0)
 	equal(t, "requests", requests.Load(), 4)
-	equal(t, "tokens of this run", report.Spend.ThisRun.InputTokens+report.Spend.ThisRun.OutputTokens, 100)
+	equal(t, "tokens of this run", report.Spend.ThisRun.InputTokens.Float()+report.Spend.ThisRun.OutputTokens.Float(), 100)
 	tokens, kept := 0.0, 0
 	for _, record := range p.records() {
 		tokens += record.InputTokens.Float() + record.OutputTokens.Float()

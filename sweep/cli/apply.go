@@ -27,7 +27,7 @@ type applyFlags struct {
 func (c *console) applyCommand() *cobra.Command {
 	f := applyFlags{format: "table"}
 	command := &cobra.Command{
-		Use: "apply [PATH or PLAN]", Short: "Run the trials that are missing, and report", Args: cobra.MaximumNArgs(1),
+		SuggestFor: []string{"run", "eval"}, Use: "apply [PATH or PLAN]", Short: "Run the trials that are missing, and report", Args: cobra.MaximumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
 			if f.json {
 				f.format = "json"

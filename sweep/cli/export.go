@@ -21,7 +21,7 @@ func (c *console) exportCommand() *cobra.Command {
 	)
 	command := &cobra.Command{
 		Use: "export [PATH]", Short: "Write one row a trial, or a variant's definition", Args: cobra.MaximumNArgs(1),
-		RunE: func(_ *cobra.Command, args []string) error {
+		RunE: func(command *cobra.Command, args []string) error {
 			if variant != "" {
 				definition, err := c.measuredDefinition(pathIn(args, 0), &f, run, variant)
 				if err != nil {
@@ -31,6 +31,8 @@ func (c *console) exportCommand() *cobra.Command {
 			}
 			if f.json {
 				format = "jsonl"
+			} else if err := formatOf(command, out, &format, map[string]string{".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl", ".xlsx": "", ".xls": ""}); err != nil {
+				return err
 			}
 			return c.withSubject(pathIn(args, 0), &f, run, func(subject *reader.Subject) error {
 				c.warn(subject.Input.Warnings)

@@ -48,7 +48,7 @@ func (c *console) prune(ctx context.Context, path string, f *common, keep int, y
 	if err != nil {
 		return err
 	}
-	what := fmt.Sprintf("%s runs and %s trials", render.Count(pruning.Runs), render.Count(pruning.Trials))
+	what := render.Counted(pruning.Runs, "run") + " and " + render.Counted(pruning.Trials, "trial")
 	if err := c.confirm(ctx, yes || pruning.Runs+pruning.Trials == 0, "Delete "+what+" for good?"); err != nil {
 		return err
 	}

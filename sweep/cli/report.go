@@ -28,9 +28,13 @@ func (c *console) reportCommand() *cobra.Command {
 	f := reportFlags{format: "table"}
 	command := &cobra.Command{
 		Use: "report [PATH or RESULTS]", Short: "Report on a stored run, or on a file of trials", Args: cobra.MaximumNArgs(1),
-		RunE: func(_ *cobra.Command, args []string) error {
+		RunE: func(command *cobra.Command, args []string) error {
 			if f.json {
 				f.format = "json"
+			} else if err := formatOf(command, f.out, &f.format, map[string]string{
+				".json": "json", ".md": "markdown", ".xml": "junit", ".html": "html", ".htm": "html", ".jpg": "", ".jpeg": "", ".csv": "",
+			}); err != nil {
+				return err
 			}
 			return c.report(pathIn(args, 0), &f)
 		},
@@ -110,6 +114,20 @@ func (c *console) report(path string, f *reportFlags) error {
 		}
 	}
 	return verdictOf(report)
+}
+
+// formatOf lets a file's extension stand in for --format. One that maps to "" promises what the command cannot write.
+func formatOf(command *cobra.Command, file string, format *string, byExtension map[string]string) error {
+	extension := strings.ToLower(filepath.Ext(file))
+	named, known := byExtension[extension]
+	switch {
+	case !known || command.Flags().Changed("format"):
+	case named == "":
+		return usagef("%s cannot write a %s file; choose another name for --out", command.Name(), extension)
+	default:
+		*format = named
+	}
+	return nil
 }
 
 // deliver writes a result to a file if one is named, and else to stdout.

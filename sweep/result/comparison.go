@@ -44,6 +44,9 @@ type Difference struct {
 	PSignFlip  Number   `json:"p_sign_flip"` // shows that behaviour changed, not that the mean did
 	// GateBounds are the one-sided 95% bounds that a margin is held against.
 	GateBounds Estimate `json:"gate_bounds"`
+	// The two pass rates, on the questions that both have.
+	Variant Number `json:"variant"`
+	Against Number `json:"against"`
 }
 
 // A Ratio is one mean measurement over another. It is not adjusted for multiple comparisons.

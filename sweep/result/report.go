@@ -37,6 +37,7 @@ type Experiment struct {
 	NeverPassed QuestionList `json:"never_passed_questions"` // graded, and no variant ever passed them
 
 	Spend    Spend    `json:"spend"`
+	Where    string   `json:"where,omitempty"`  // the filter that the variants passed
 	Volume   int      `json:"volume,omitempty"` // the number of questions that each VolumeCostUSD is for
 	Notes    []string `json:"notes"`            // how to read the figures
 	Warnings []string `json:"warnings"`
@@ -102,8 +103,8 @@ type Spend struct {
 // RunSpend is the part of the work that one run did, leaving out stored trials.
 type RunSpend struct {
 	Trials       int    `json:"trials"`
-	InputTokens  int    `json:"input_tokens"`
-	OutputTokens int    `json:"output_tokens"`
+	InputTokens  Number `json:"input_tokens"`
+	OutputTokens Number `json:"output_tokens"`
 	AgentUSD     Number `json:"agent_usd"`
 	JudgeUSD     Number `json:"judge_usd"`
 }

@@ -69,7 +69,7 @@ func keepMeans(c *result.Comparison) {
 	c.Descriptive = true
 	difference := result.Estimate{Mean: c.PassRate.Difference.Mean}
 	c.PassRate = result.Difference{
-		Difference: difference, GateBounds: difference,
+		Difference: difference, GateBounds: difference, Variant: c.PassRate.Variant, Against: c.PassRate.Against,
 		ByScope: result.Scoped{Questions: difference, Suite: difference},
 	}
 	for _, r := range []*result.Ratio{&c.CostUSD, &c.InputTokens, &c.OutputTokens, &c.DurationMS, &c.Iterations, &c.ToolCalls} {
@@ -88,6 +88,7 @@ func (t *table) difference(matches ...match) (d result.Difference, questions int
 			d.ByScope.Suite = estimate
 		} else {
 			d.ByScope.Questions, questions = estimate, s.questions
+			d.Variant, d.Against = result.Known(stat.Mean(s.x, s.weights)), result.Known(stat.Mean(s.y, s.weights))
 			d.PairedSE = result.Known(stats.StandardError(differences))
 		}
 		if scope != t.scope {

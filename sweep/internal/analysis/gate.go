@@ -105,7 +105,7 @@ func (t *table) judge(g gate, s *series, picked bool) (r result.GateResult, err 
 			open += s.against.open()
 		}
 	}
-	if s.Dropped != nil {
+	if s.Dropped != nil && s.open() > 0 {
 		r.Verdict, r.Reason = result.GateSkipped, "the race dropped the variant"
 		t.warn("Gate %q says nothing of the variants that the race dropped. Turn race off to gate them all.", g.Name)
 		return r, nil

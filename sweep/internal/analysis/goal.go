@@ -54,8 +54,12 @@ func (t *table) newContest(shown []*series) (*contest, error) {
 		return nil, err
 	}
 	for _, s := range shown {
-		if s.Dropped != nil || s.Reference {
+		if s.Dropped != nil && !t.in.Reopened || s.Reference {
 			continue
+		}
+		if s.Dropped != nil {
+			t.warn("This run was raced for another goal, filter or prices, so the variants that it dropped may win here. " +
+				"To settle it, put the goal in the file and run `sweep apply`.")
 		}
 		observed, err := limit.observed(s)
 		if err != nil {
@@ -198,12 +202,25 @@ func (c *contest) doubt(standings []standing, leader int) string {
 		if e.graded() == 0 {
 			rival.cost = 0 // for all that is known
 		}
-		ahead := rival.beats(low) || i < leader && !low.beats(rival)
+		ahead := rival.beats(low) || i < leader && !low.beats(rival) || c.gapsFlatter(lead.series, e.series)
 		if low.rate < c.threshold(rival.rate)-tie || ahead && !math.IsNaN(rival.cost) && rival.rate >= c.threshold(floor)-tie {
 			return unsure
 		}
 	}
 	return ""
+}
+
+// gapsFlatter reports whether the leader may be the cheaper only because the two lack different trials.
+func (c *contest) gapsFlatter(lead, rival *series) bool {
+	if lead.open()+rival.open() == 0 {
+		return false
+	}
+	dearer := func(own, other view) bool {
+		s := pairUp(result.ScopeQuestions, pair{own, other})
+		return stat.Mean(s.x, s.weights) > stat.Mean(s.y, s.weights)*(1+tie)
+	}
+	own, other := lead.view(c.minimize), rival.view(c.minimize)
+	return dearer(own, other) || dearer(own.filledWith(observedMean(lead, c.minimize)), other.filledWith(observedMean(rival, c.minimize)))
 }
 
 func (s *series) rateIfOpenAre(outcome float64) float64 {

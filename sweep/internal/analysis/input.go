@@ -33,6 +33,8 @@ type Input struct {
 	Where    string // keeps only the variants of which it is true
 	Volume   int    // projects the cost of this many questions
 	Warnings []string
+	// Reopened says that the goal, the prices or the field are not those that a race was run for, so what it dropped may win.
+	Reopened bool
 }
 
 // A Variant is what is known of one apart from its trials.

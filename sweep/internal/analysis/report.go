@@ -31,7 +31,7 @@ func Report(in Input) (result.Experiment, error) {
 	e := result.Experiment{
 		Name: in.Name, Baseline: t.baseline.Name, Run: in.Run, Scope: t.scope, Simulated: in.Simulated,
 		Questions: len(t.questions), Repetitions: cmp.Or(in.Repetitions, t.repetitions()), Axes: t.axes, Volume: max(in.Volume, 0),
-		Spend: t.spend(),
+		Spend: t.spend(), Where: in.Where,
 	}
 	contest, err := t.newContest(shown)
 	if err != nil {

@@ -110,6 +110,9 @@ func costChange(ratio float64) string {
 // describeExperiment writes the finding, then what the gates said.
 func describeExperiment(e *result.Experiment) string {
 	sentences := []string{describeFinding(e)}
+	if e.Where != "" {
+		sentences[0] = fmt.Sprintf("Only variants where `%s` take part. %s", e.Where, sentences[0])
+	}
 	if gates := describeGates(e.Gates); gates != "" {
 		sentences = append(sentences, gates)
 	}

@@ -47,7 +47,7 @@ func (t *table) summarize(s *series) *result.Variant {
 	if t.in.Volume > 0 {
 		// Production questions are questions like these, whatever the experiment's scope.
 		projected := scaled(s.view(costUSD).estimate(result.ScopeQuestions), float64(t.in.Volume), 0)
-		v.VolumeCostUSD = &projected
+		v.VolumeCostUSD, v.Rough = &projected, v.Rough || s.answered < roughBelow && projected.Mean.IsKnown()
 	}
 	t.addUsage(s, v)
 	return v

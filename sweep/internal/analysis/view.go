@@ -107,9 +107,10 @@ func (v view) size(q int) int {
 func (v view) appendValues(out []float64, q int) []float64 {
 	from, graded := int(v.start[q]), v.cells[q].graded()
 	gaps, first := v.size(q)-graded, len(out)
+	inError := v.order[from+graded : v.start[q+1]]
 	for i := from; i < from+graded; i++ {
 		for ; gaps > 0 && len(out)-first+1 < v.all[v.order[i]].Repetition; gaps-- {
-			out = append(out, v.fill)
+			out = append(out, v.filling(inError, gaps-1))
 		}
 		switch {
 		case v.measure != passRate:
@@ -120,10 +121,21 @@ func (v view) appendValues(out []float64, q int) []float64 {
 			out = append(out, 0)
 		}
 	}
-	for range gaps {
-		out = append(out, v.fill)
+	for ; gaps > 0; gaps-- {
+		out = append(out, v.filling(inError, gaps-1))
 	}
 	return out
+}
+
+// filling is what one of a question's open trials counts as. One in error has consumed at least
+// what it shows, and exactly that if only its judge broke.
+func (v view) filling(inError []int32, gap int) float64 {
+	if gap < len(inError) && !v.measure.isRate() {
+		if consumed := v.all[inError[gap]].All()[v.measure]; consumed.IsKnown() {
+			return max(v.fill, consumed.Float())
+		}
+	}
+	return v.fill
 }
 
 // trialValues returns the value of every trial.

@@ -74,6 +74,9 @@ func frame(report *result.Experiment, title, subtitle string, remarks ...string)
 	}
 	caption := []string{fmt.Sprintf("%s of %s on %s.",
 		count(trials, "trial"), count(len(report.Variants), "variant"), count(report.Questions, "question"))}
+	if report.Where != "" {
+		caption = append(caption, "Only those where "+report.Where+".")
+	}
 	if errors > 0 {
 		caption = append(caption, count(errors, "trial")+" in error not counted.")
 	}

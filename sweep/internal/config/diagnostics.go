@@ -84,6 +84,10 @@ func (r *report) add(at hcl.Range, summary, detail string) {
 	}
 }
 
+func (r *report) textAt(at hcl.Range) string {
+	return r.sources[at.Filename][at.Start.Byte:at.End.Byte]
+}
+
 func (r *report) addHCL(d *hcl.Diagnostic, fallback hcl.Range) {
 	if d.Subject != nil {
 		fallback = *d.Subject

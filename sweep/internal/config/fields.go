@@ -3,6 +3,8 @@ package config
 import (
 	"encoding/json"
 	"maps"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -72,7 +74,7 @@ func agentFields() []field {
 		outputCapField(),
 		plain("prompt_cache", func(d *d) *string { return &d.PromptCache }, promptCache),
 		plain("extra_body", func(d *d) *json.RawMessage { return &d.ExtraBody }, value.document),
-		plain("system", func(d *d) *string { return &d.System }, value.text),
+		plain("system", func(d *d) *string { return &d.System }, value.prompt),
 		{name: "instructions", decode: instructions},
 		plain("question_template", func(d *d) *string { return &d.QuestionTemplate }, value.text),
 		plain("servers", func(d *d) *[]loop.Server { return &d.Servers }, value.servers),
@@ -124,6 +126,17 @@ func maxCostField() field {
 	f.get = func(d *definition) *float64 { return new(d.MaxCost) }
 	f.set = func(d *definition, n float64) { d.MaxCost = n }
 	return f
+}
+
+// prompt warns of a file's name that stands where its text was meant.
+func (v value) prompt() string {
+	text := v.text()
+	if filepath.Ext(text) != "" && !strings.ContainsAny(text, " \n") {
+		if info, err := os.Stat(v.b.l.locate(text)); err == nil && info.Mode().IsRegular() {
+			v.b.l.warn("%s: the model is sent the name %q; write file(%[2]q) for its text", place(v.at()), text)
+		}
+	}
+	return text
 }
 
 func promptCache(v value) string {

@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2/hclwrite"
@@ -162,6 +163,9 @@ func (l *loader) hashFile(name string) error {
 
 func (l *loader) noteFile(name string, sum []byte) {
 	path := l.locate(name)
+	if filepath.IsAbs(name) && !slices.Contains(l.project.AbsolutePaths, name) {
+		l.project.AbsolutePaths = append(l.project.AbsolutePaths, name)
+	}
 	if relative, err := filepath.Rel(l.project.Dir, path); err == nil {
 		path = relative
 	}

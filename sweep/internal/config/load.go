@@ -34,6 +34,8 @@ type loader struct {
 	scope   scope
 	totals  totals
 	blocks  map[string][]*block // top-level, by kind, in source order
+	// hasUnreadSiblings says that one file was named, of a folder that holds more.
+	hasUnreadSiblings bool
 
 	models  map[string]*model
 	servers map[string]*server
@@ -57,6 +59,8 @@ func Load(path string, options Options) (*spec.Project, error) {
 		blocks:  map[string][]*block{},
 		models:  map[string]*model{}, servers: map[string]*server{}, agents: map[string]*agent{},
 	}
+	siblings, _ := Files(dir) // they only improve a message
+	l.hasUnreadSiblings = len(siblings) > len(files)
 	var bodies []*hclsyntax.Body
 	for _, file := range files {
 		name := filepath.Base(file)

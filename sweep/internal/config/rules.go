@@ -110,6 +110,10 @@ func (e *experiment) decodeGate(b *block) {
 		Expr:            condition.text(), Where: picker.text(),
 		PassInconclusive: b.get("on_inconclusive").oneOf("pass", "fail") == "pass",
 	}
+	const likelyPercent = 5
+	if limit := gate.MaxCostIncrease; limit != nil && *limit >= likelyPercent {
+		b.l.warn("%s: max_cost_increase = %v allows %v%% more; %[2]v%% is written %[4]v", place(b.rangeOf("max_cost_increase")), *limit, *limit*100, *limit/100)
+	}
 	test, filter := compiled(e, condition, where.CompileResult), compiled(e, picker, where.CompileResult)
 	compares := gate.Margin != nil || gate.MaxCostIncrease != nil || gate.MaxBroken != nil ||
 		test != nil && test.UsesBaseline() || filter != nil && filter.UsesBaseline()

@@ -172,6 +172,9 @@ func (l *loader) checkTraversal(traversal hcl.Traversal) bool {
 		if len(l.report.diagnostics) < maxMistakesShown { // each suggestion looks at every name
 			detail += " " + suggest(name, l.namesUnder(root))
 		}
+		if l.hasUnreadSiblings {
+			detail += " If it is in another file, name the folder, so that all are read."
+		}
 		l.report.add(at, "Unknown "+kindOf(root), detail)
 	default:
 		return true

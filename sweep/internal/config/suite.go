@@ -14,6 +14,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/sweep/sweep/loop"
+	"github.com/sweep/sweep/sweep/internal/patterns"
 	"github.com/sweep/sweep/sweep/internal/spec"
 	"github.com/sweep/sweep/sweep/internal/where"
 )
@@ -65,6 +66,8 @@ func (e *experiment) noteStopWhens(into map[string]value) {
 	}
 }
 
+var mustache = patterns.Lazy(`\{\{ *row\b`)
+
 // A questionForm is what question and dataset blocks have in common.
 type questionForm struct {
 	form[spec.Question]
@@ -93,6 +96,9 @@ func (s *suite) decodeForm(b *block, t *table) *questionForm {
 			_ = json.Unmarshal(document, &q.Goal.Inputs) // an object, or null after a mistake
 		}
 	})
+	if prompt := b.attribute("prompt"); t != nil && prompt != nil && mustache().MatchString(b.l.report.textAt(prompt.Expr.Range())) {
+		b.l.warn("%s: {{row.NAME}} is sent as it stands; write ${row.NAME} for a cell", place(prompt.NameRange))
+	}
 	f.checks = append(s.decodeChecks(b, t), s.checks...)
 	switch {
 	case b.has("prompt") && b.has("turns"):

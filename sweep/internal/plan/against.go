@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"math"
 	"path/filepath"
 	"slices"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/sweep/sweep/sweep/internal/analysis"
 	"github.com/sweep/sweep/sweep/internal/runs"
 	"github.com/sweep/sweep/sweep/internal/spec"
+	"github.com/sweep/sweep/sweep/result"
 )
 
 // Against is what each variant is compared with: the files at a git ref, or exported trials.
@@ -18,6 +20,8 @@ type Against struct {
 
 	Project *spec.Project
 	Tree    Tree
+	// Today prices the ref's models and servers too, or a corrected price would pass for a change in the agent.
+	Today runs.Prices
 
 	Trials *analysis.Input
 }
@@ -27,6 +31,10 @@ func (a *Against) pair(experiment *spec.Experiment, sources []source, m *runs.Ma
 	theirs, baseline, err := a.variants(experiment)
 	if err != nil {
 		return nil, err
+	}
+	if len(experiment.Gates) == 0 {
+		m.Warnings = append(m.Warnings, "The experiment has no gate, so --against exits 0 whatever it finds. "+
+			`To fail on a regression, add gate "nothing_broke" { max_broken = 0 }.`)
 	}
 	used := map[string]string{}
 	var counterparts []source
@@ -47,8 +55,12 @@ func (a *Against) pair(experiment *spec.Experiment, sources []source, m *runs.Ma
 		}
 		if used[counterpart.Name] == "" && a.Trials == nil {
 			variant := matrix.Variant{Name: s.against, Labels: s.Labels, Definition: counterpart.Definition}
+			a.Today.Apply(&variant.Definition)
 			a.warnOfFixedPaths(&variant.Definition, m)
 			counterparts = append(counterparts, source{Variant: variant, tree: a.Tree, reference: true})
+		}
+		if a.Trials != nil {
+			a.warnOfOtherPrices(counterpart.Name, s.Definition.Model, m)
 		}
 		used[counterpart.Name] = s.against
 	}
@@ -59,7 +71,10 @@ func (a *Against) pair(experiment *spec.Experiment, sources []source, m *runs.Ma
 }
 
 func (a *Against) warnOfFixedPaths(d *loop.Definition, m *runs.Manifest) {
-	var commands [][]string
+	var (
+		commands [][]string
+		paths    = slices.Clone(a.Project.AbsolutePaths)
+	)
 	for _, server := range d.Servers {
 		commands = append(commands, server.Command)
 	}
@@ -69,10 +84,32 @@ func (a *Against) warnOfFixedPaths(d *loop.Definition, m *runs.Manifest) {
 	for _, command := range commands {
 		for place, argument := range command {
 			if filepath.IsAbs(argument) && isScript(place, argument) {
-				m.Warnings = appendNew(m.Warnings, fmt.Sprintf(
-					"%s is an absolute path, so both sides run today's copy of it, and a change in it cannot show. Make it relative to compare with %s.", argument, a.Label))
+				paths = append(paths, argument)
 			}
 		}
+	}
+	for _, path := range paths {
+		m.Warnings = appendNew(m.Warnings, fmt.Sprintf(
+			"%s is an absolute path, so both sides use today's copy of it, and a change in it cannot show. Make it relative to compare with %s.", path, a.Label))
+	}
+}
+
+// warnOfOtherPrices goes by a file's first trial of a variant that has tokens and their cost. A file
+// does not say which model it ran on, so it cannot be priced again.
+func (a *Against) warnOfOtherPrices(variant string, model loop.Model, m *runs.Manifest) {
+	i := slices.IndexFunc(a.Trials.Trials, func(t result.Trial) bool {
+		return t.Variant == variant && t.InputTokens.Float() > 0 && t.OutputTokens.IsKnown() && t.UncachedCostUSD.IsKnown()
+	})
+	if i < 0 || model.Price == nil {
+		return
+	}
+	trial := &a.Trials.Trials[i]
+	usage := loop.Usage{Input: int(trial.InputTokens.Float()), Output: int(trial.OutputTokens.Float())}
+	then, now := trial.UncachedCostUSD.Float()-trial.ToolCostUSD.Float(), model.Price.Cost(usage).Total()
+	oneTier := !slices.ContainsFunc(model.Price.Tiers, func(tier loop.Tier) bool { return usage.Input > tier.Above })
+	if oneTier && math.Abs(then-now) > 1e-6*now+1e-11 {
+		m.Warnings = appendNew(m.Warnings, fmt.Sprintf("%s prices its tokens otherwise than model %q does today. "+
+			"If only the price has changed, that will pass for a change in cost: export the file again.", a.Label, model.Name))
 	}
 }
 

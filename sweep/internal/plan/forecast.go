@@ -198,5 +198,12 @@ func (e *Experiment) cautiousTrialUSD(whole result.Forecast, trials int) float64
 			usd = max(usd, replies*costOf(d.Model.Price, 0, cmp.Or(d.MaxOutputTokens, loop.DefaultMaxOutputTokens)))
 		}
 	}
+	for _, question := range e.Spec.Questions {
+		for _, c := range question.Checks {
+			if c.Judge != nil {
+				usd = max(usd, float64(c.Judge.Votes)*costOf(c.Judge.Model.Price, 0, loop.DefaultMaxOutputTokens))
+			}
+		}
+	}
 	return usd
 }

@@ -25,7 +25,7 @@ func (e *Experiment) history(works []work) (*runs.Grid, error) {
 	for _, v := range e.Manifest.Variants {
 		models, servers = append(models, v.Definition.Model), append(servers, v.Definition.Servers...)
 	}
-	e.previous.Reprice(models, servers)
+	e.previous.Reprice(runs.Prices{Models: models, Servers: servers})
 	past := runs.NewGrid(e.previous)
 	return past, past.CatchUp(e.Store, store.End)
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/sweep/sweep/loop"
 	"github.com/sweep/sweep/sweep/internal/check"
 	"github.com/sweep/sweep/sweep/internal/runs"
+	"github.com/sweep/sweep/sweep/internal/store"
 	"github.com/sweep/sweep/sweep/result"
 )
 
@@ -19,10 +20,21 @@ func (e *Experiment) warnings(trials result.TrialCounts) []string {
 		warnings = append(warnings, "Some of the stored trials were run again under --fresh, by an experiment of another name. "+
 			"This one would use the older ones: keep the old name, or pass --fresh.")
 	}
+	if e.abandonsGeneration() {
+		warnings = append(warnings, "The last --fresh generation is unfinished, and this would pay for its trials again. To carry it on, leave out --fresh.")
+	}
 	if e.Spec.Budget != nil && trials.ToRun+trials.ToGrade > 0 {
 		warnings = append(warnings, e.budgetWarnings(*e.Spec.Budget-e.Charged())...)
 	}
 	return warnings
+}
+
+func (e *Experiment) abandonsGeneration() bool {
+	if len(e.Earlier) == 0 {
+		return false
+	}
+	last := e.Earlier[len(e.Earlier)-1]
+	return last.Generation > 0 && last.Generation != e.Manifest.Generation && (last.Kind == store.Pilot || last.Done < last.ToDo)
 }
 
 func (e *Experiment) costWarnings() []string {

@@ -2,6 +2,7 @@ package reader
 
 import (
 	"cmp"
+	"reflect"
 	"slices"
 
 	"github.com/sweep/sweep/sweep/internal/analysis"
@@ -32,11 +33,14 @@ func (s *Subject) Ask(q Query) {
 			goal = *in.Goal
 		}
 		goal.Within, goal.AtLeast = q.Within, q.AtLeast
-		in.Goal = &goal
-		if slices.ContainsFunc(in.Variants, func(v analysis.Variant) bool { return v.Dropped != nil }) {
-			in.Warnings = append(in.Warnings, "This run was raced for its own goal, so a variant that it dropped might win under this one.")
+		if in.Goal != nil && !reflect.DeepEqual(goal, *in.Goal) {
+			in.Reopened = true
+		} else if in.Goal == nil && slices.ContainsFunc(in.Variants, func(v analysis.Variant) bool { return v.Dropped != nil }) {
+			in.Warnings = append(in.Warnings, "These trials were raced. If that was for another goal, a variant that was dropped might win under this one.")
 		}
+		in.Goal = &goal
 	}
+	in.Reopened = in.Reopened || q.Where != ""
 	if q.Margin != nil {
 		in.Gates = withMargin(slices.Clone(in.Gates), q.Margin)
 	}

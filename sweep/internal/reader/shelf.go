@@ -126,13 +126,12 @@ func (s *Shelf) open(earlier []store.Run) (*runs.Run, error) {
 			files = given
 		}
 	}
-	if files != nil {
-		manifest.Reprice(files.Models, files.Servers)
-	}
+	repriced := files != nil && manifest.Reprice(runs.Prices{Models: files.Models, Servers: files.Servers})
 	run, err := runs.Open(s.Store, earlier, manifest)
 	if err != nil {
 		return nil, err
 	}
+	run.Repriced = repriced
 	if files == nil {
 		run.Notices = []string{"The experiment files do not load, so this run is priced as it was on its day. `sweep validate` says why."}
 	} else if changed := s.changedFiles(manifest.Files, files.Files); len(changed) > 0 {

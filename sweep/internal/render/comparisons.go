@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/sweep/sweep/stats"
 	"github.com/sweep/sweep/sweep/result"
 )
 
@@ -31,13 +32,14 @@ func (r *reporter) comparisons() {
 	} else {
 		r.section("Against "+rows[0].Against, false)
 	}
-	g = append(g, changeColumns(rows, func(c C) changes { return changes{c.PassRate, c.CostUSD, c.Descriptive} })...)
+	of := func(c C) changes { return changes{c.PassRate, c.CostUSD, c.Descriptive, c.Questions} }
+	g = append(g, changeColumns(rows, of)...)
 	g = append(g,
 		fill(figures("broken", extra), rows, func(c C) string { return Count(c.Broken.Count) }),
 		fill(figures("fixed", extra), rows, func(c C) string { return Count(c.Fixed.Count) }))
 	r.grid(g.withoutEmpty())
 	sayMore(r.page, len(r.Comparisons)-len(rows))
-	r.say(quiet, changesCaption(rows, func(c C) result.Ratio { return c.CostUSD }))
+	r.say(quiet, changesCaption(rows, of))
 }
 
 func (r *reporter) effects() {
@@ -49,10 +51,11 @@ func (r *reporter) effects() {
 	rows, more := firstOf(r.Effects, r.limits.rows)
 	r.section("Effect of each axis, over the others' levels", true)
 	g := grid{fill(column{header: "change"}, rows, func(e E) string { return e.Axis + ": " + e.Against + " → " + e.Level })}
-	g = append(g, changeColumns(rows, func(e E) changes { return changes{pass: e.PassRate, cost: e.CostUSD} })...)
+	of := func(e E) changes { return changes{pass: e.PassRate, cost: e.CostUSD, questions: e.Questions} }
+	g = append(g, changeColumns(rows, of)...)
 	r.grid(g.withoutEmpty())
 	sayMore(r.page, more)
-	r.say(quiet, changesCaption(rows, func(e E) result.Ratio { return e.CostUSD }))
+	r.say(quiet, changesCaption(rows, of))
 }
 
 // changes are what comparisons and effects have in common.
@@ -60,6 +63,13 @@ type changes struct {
 	pass        result.Difference
 	cost        result.Ratio
 	descriptive bool
+	questions   int
+}
+
+// couldBeChance is false of a ratio that has no interval only because it is the same on every question.
+func (c changes) couldBeChance() bool {
+	uniform := !c.descriptive && !c.cost.Ratio.Low.IsKnown() && c.questions >= stats.MinAmounts
+	return c.cost.Verdict == result.Inconclusive && !uniform
 }
 
 func changeColumns[T any](items []T, of func(T) changes) grid {
@@ -87,7 +97,7 @@ func costCell(c changes) cell {
 	text := change(c.cost.Ratio.Mean)
 	switch {
 	case !c.cost.Ratio.Mean.IsKnown():
-	case c.cost.Verdict == result.Inconclusive:
+	case c.couldBeChance():
 		text += "?"
 	default:
 		text += " " // in line with those that are marked
@@ -95,21 +105,21 @@ func costCell(c changes) cell {
 	return cell{text, verdictCell(c.cost.Verdict).tone}
 }
 
-func changesCaption[T any](rows []T, cost func(T) result.Ratio) string {
+func changesCaption[T any](rows []T, of func(T) changes) string {
 	text := "Pass rates differ by points."
 	if len(rows) > 1 {
 		text += " Their verdicts are adjusted for the number of comparisons; intervals and costs are unadjusted."
 	}
-	some := func(is func(result.Ratio) bool) bool {
-		return slices.ContainsFunc(rows, func(row T) bool { return cost(row).Ratio.Mean.IsKnown() && is(cost(row)) })
+	some := func(is func(changes) bool) bool {
+		return slices.ContainsFunc(rows, func(row T) bool { return of(row).cost.Ratio.Mean.IsKnown() && is(of(row)) })
 	}
-	if some(func(c result.Ratio) bool { return c.Verdict == result.Inconclusive }) {
+	if some(changes.couldBeChance) {
 		text += " ? could be chance."
 	}
-	if some(func(c result.Ratio) bool { return c.Verdict == result.Observed }) {
+	if some(func(c changes) bool { return !c.cost.Ratio.Low.IsKnown() && !c.couldBeChance() }) {
 		text += " A cost with no interval is only observed."
 	}
-	if some(func(c result.Ratio) bool { return c.Rough }) {
+	if some(func(c changes) bool { return c.cost.Rough }) {
 		text += " With so few questions, cost intervals are rough."
 	}
 	return text

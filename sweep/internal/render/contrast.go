@@ -35,8 +35,8 @@ func writeContrast(p page, c *result.Contrast, l limits) {
 	}
 	helped := slices.Clone(c.Changes[split:])
 	slices.Reverse(helped)
-	writeChanges(p, fmt.Sprintf("Worse on %s, %s broken", counted(c.Worsened, "question"), Count(c.Broken.Count)), "broken", c.Changes[:split], c.Worsened, l)
-	writeChanges(p, fmt.Sprintf("Better on %s, %s fixed", counted(c.Improved, "question"), Count(c.Fixed.Count)), "fixed", helped, c.Improved, l)
+	writeChanges(p, fmt.Sprintf("Worse on %s, %s broken", Counted(c.Worsened, "question"), Count(c.Broken.Count)), "broken", c.Changes[:split], c.Worsened, l)
+	writeChanges(p, fmt.Sprintf("Better on %s, %s fixed", Counted(c.Improved, "question"), Count(c.Fixed.Count)), "fixed", helped, c.Improved, l)
 	writeList(p, "Notes", true, c.Notes, l.rows)
 }
 
@@ -56,7 +56,7 @@ type measure struct {
 func measures(c *result.Contrast) grid {
 	d := c.PassRate.Difference
 	rows := []measure{{
-		"pass rate", passRate(passOf(&c.A).Mean), passRate(passOf(&c.B).Mean), points(d.Mean), interval(d, points), c.PassRate.Verdict,
+		"pass rate", passRate(c.PassRate.Against), passRate(c.PassRate.Variant), points(d.Mean), interval(d, points), c.PassRate.Verdict,
 	}}
 	for i, m := range []struct {
 		name  string
@@ -94,7 +94,7 @@ func measures(c *result.Contrast) grid {
 }
 
 func contrastCaption(c *result.Contrast) string {
-	text := "Paired on " + counted(c.Questions, "question") + ". The pass rate changes by points"
+	text := "Paired on " + Counted(c.Questions, "question") + ". The pass rate changes by points"
 	if c.PassRate.P.IsKnown() {
 		text += " (p-value " + pValue(c.PassRate.P) + ")"
 	}

@@ -27,7 +27,7 @@ func (r *reporter) detail(heading, caption string, columns func([]*result.Varian
 }
 
 func (r *reporter) volume() {
-	r.detail("Cost of "+counted(r.Volume, "question")+" like these", "", func(variants []*result.Variant) grid {
+	r.detail("Cost of "+Counted(r.Volume, "question")+" like these", "", func(variants []*result.Variant) grid {
 		of := func(v *result.Variant) result.Estimate {
 			if v.VolumeCostUSD == nil {
 				return result.Estimate{}
@@ -160,7 +160,7 @@ func (r *reporter) drops() {
 	var items []string
 	for _, v := range r.ranked {
 		if v.Dropped != nil {
-			items = append(items, fmt.Sprintf("%s, after %s: %s.", v.Name, counted(v.Dropped.After, "trial"), v.Dropped.Reason))
+			items = append(items, fmt.Sprintf("%s, after %s: %s.", v.Name, Counted(v.Dropped.After, "trial"), v.Dropped.Reason))
 		}
 	}
 	writeList(r.page, "Dropped by the race", false, items, r.limits.rows)
@@ -184,7 +184,7 @@ func totalCalls(variants []result.Variant) []result.ToolUse {
 
 func unusedSentence(variant string, u *result.UnusedTools) string {
 	text := fmt.Sprintf("%s was shown %s and never called %s, adding about %s to every request",
-		variant, counted(u.Shown, "tool"), Count(len(u.Tools)), counted(u.Tokens, "token"))
+		variant, Counted(u.Shown, "tool"), Count(len(u.Tools)), Counted(u.Tokens, "token"))
 	if u.CostUSD.Float() > 0 {
 		text += " (" + USD(u.CostUSD) + " a trial)"
 	}
@@ -211,7 +211,7 @@ func (r *reporter) questions() {
 // listed writes "12 questions: a, b, c and 9 more".
 func listed(questions result.QuestionList) string {
 	ids, _ := firstOf(questions.IDs, 6)
-	text := counted(questions.Count, "question") + ": " + strings.Join(ids, ", ")
+	text := Counted(questions.Count, "question") + ": " + strings.Join(ids, ", ")
 	if more := questions.Count - len(ids); more > 0 {
 		text += " and " + Count(more) + " more"
 	}
@@ -230,8 +230,11 @@ func (r *reporter) spend() {
 		items = append(items, "With unfinished and earlier trials, "+USD(s.ChargedUSD)+" has been spent.")
 	}
 	if run := s.ThisRun; run != nil {
-		items = append(items, fmt.Sprintf("This run: %s, %s, %s.",
-			counted(run.Trials, "trial"), counted(run.InputTokens+run.OutputTokens, "token"), spent(run.AgentUSD, run.JudgeUSD)))
+		text := "This run, at the prices of its day: " + Counted(run.Trials, "trial")
+		if run.InputTokens.IsKnown() {
+			text += ", " + Counted(int(run.InputTokens.Float()+run.OutputTokens.Float()), "token")
+		}
+		items = append(items, text+", "+spent(run.AgentUSD, run.JudgeUSD)+".")
 	}
 	writeList(r.page, titled("Spend", r.Simulated), true, items, len(items))
 }

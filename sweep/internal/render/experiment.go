@@ -188,7 +188,7 @@ func (r *reporter) standing(v *result.Variant) cell {
 		words = append(words, "reference")
 	}
 	if v.Errors > 0 {
-		words, c.tone = append(words, counted(v.Errors, "error")), bad
+		words, c.tone = append(words, Counted(v.Errors, "error")), bad
 	}
 	if v.Status != result.StatusComplete {
 		if words = append(words, string(v.Status)); v.Errors == 0 {
@@ -201,7 +201,7 @@ func (r *reporter) standing(v *result.Variant) cell {
 
 func (r *reporter) caption() string {
 	text := fmt.Sprintf("%s, %s. Intervals are about %s.",
-		counted(r.Questions, "question"), counted(r.Repetitions, "repetition"), scopeOf(r.Scope))
+		Counted(r.Questions, "question"), Counted(r.Repetitions, "repetition"), scopeOf(r.Scope))
 	if len(r.Variants) > 1 && slices.ContainsFunc(r.Variants, func(v result.Variant) bool { return v.Pareto }) {
 		text += " * marks the Pareto front, and the share beside it is how often a variant is there when questions are resampled."
 	}
@@ -231,7 +231,7 @@ func (r *reporter) errors() {
 		item := v.Name + ": " + tally(v) + "."
 		causes, _ := firstOf(v.ErrorCauses, 2)
 		for _, cause := range causes {
-			item += fmt.Sprintf(" %s (%s).", strings.TrimSuffix(brief(cause.Name, 200), "."), counted(cause.Trials, "trial"))
+			item += fmt.Sprintf(" %s (%s).", strings.TrimSuffix(brief(cause.Name, 200), "."), Counted(cause.Trials, "trial"))
 		}
 		items = append(items, item)
 	}

@@ -12,7 +12,7 @@ func History(w io.Writer, h result.History, opts Options) error {
 	t := newTerminal(opts)
 	t.title(titled("History of "+h.Experiment, h.Simulated))
 	if len(h.Variants) == 0 {
-		t.say(plain, "There are no runs yet.")
+		t.say(plain, "No run has come to its end yet, pilots aside. `sweep report` shows what is stored.")
 		return t.flush(w)
 	}
 	t.say(quiet, "Runs may share stored trials or differ in their questions, so a change here is not a test.")
@@ -37,7 +37,7 @@ func trendGrid(points []result.Point) grid {
 		fillToned(column{}, points, func(p P) cell {
 			switch {
 			case p.Errors > 0:
-				return cell{string(p.Status) + ", " + counted(p.Errors, "error"), bad}
+				return cell{string(p.Status) + ", " + Counted(p.Errors, "error"), bad}
 			case p.Status != result.StatusComplete:
 				return cell{string(p.Status), caution}
 			}

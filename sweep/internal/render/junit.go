@@ -120,10 +120,10 @@ func variantCase(suite string, v *result.Variant, scope result.Scope) junitCase 
 	case v.Errors > 0 || v.Status == result.StatusPartial:
 		c.Error = &junitProblem{Message: tally(v)}
 		for _, cause := range v.ErrorCauses {
-			c.Error.Text += counted(cause.Trials, "trial") + ": " + Safe(cause.Name) + "\n"
+			c.Error.Text += Counted(cause.Trials, "trial") + ": " + Safe(cause.Name) + "\n"
 		}
 	case v.Dropped != nil:
-		c.Skipped = &junitProblem{Message: oneLine("dropped after " + counted(v.Dropped.After, "trial") + ": " + v.Dropped.Reason)}
+		c.Skipped = &junitProblem{Message: oneLine("dropped after " + Counted(v.Dropped.After, "trial") + ": " + v.Dropped.Reason)}
 	}
 	return c
 }

@@ -75,7 +75,8 @@ func Duration(d time.Duration) string {
 }
 
 // counted writes "1 error" or "9 errors".
-func counted(n int, noun string) string {
+// Counted writes a number with its noun.
+func Counted(n int, noun string) string {
 	if n != 1 {
 		noun += "s"
 	}

@@ -29,7 +29,7 @@ func Paragraph(text string, opts Options) string {
 
 // Size says how large an experiment is.
 func Size(variants, questions, repetitions int) string {
-	return counted(variants, "variant") + " × " + counted(questions, "question") + " × " + counted(repetitions, "repetition")
+	return Counted(variants, "variant") + " × " + Counted(questions, "question") + " × " + Counted(repetitions, "repetition")
 }
 
 func (t *terminal) plan(e *result.PlannedExperiment) {
@@ -37,11 +37,11 @@ func (t *terminal) plan(e *result.PlannedExperiment) {
 	t.say(quiet, Size(len(e.Variants), e.Questions, e.Repetitions))
 	trials := e.Trials
 	if trials.ToRun+trials.ToGrade == 0 {
-		t.say(good, fmt.Sprintf("Nothing to run: %s stored%s.", counted(trials.Stored, "trial"), droppedClause(trials)))
+		t.say(good, fmt.Sprintf("Nothing to run: %s stored%s.", Counted(trials.Stored, "trial"), droppedClause(trials)))
 		return
 	}
 	t.say(strong, fmt.Sprintf("%s to run, %s to grade, %s of %s stored%s.",
-		counted(trials.ToRun, "trial"), Count(trials.ToGrade), Count(trials.Stored), Count(trials.Total), droppedClause(trials)))
+		Counted(trials.ToRun, "trial"), Count(trials.ToGrade), Count(trials.Stored), Count(trials.Total), droppedClause(trials)))
 	t.plannedVariants(e)
 	t.space()
 	lines := forecastLines(e)

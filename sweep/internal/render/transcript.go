@@ -121,7 +121,7 @@ func shortened(toolResult string) string {
 		return toolResult
 	}
 	start := strings.ToValidUTF8(toolResult[:longest], "")
-	return fmt.Sprintf("%s\n[%s more, which the JSONL export has]", start, counted(len(toolResult)-len(start), "byte"))
+	return fmt.Sprintf("%s\n[%s more, which the JSONL export has]", start, Counted(len(toolResult)-len(start), "byte"))
 }
 
 func stepFacts(s loop.Step) []string {
@@ -148,8 +148,8 @@ func stepFacts(s loop.Step) []string {
 	add(s.Wait > 0, "after waiting "+Duration(s.Wait))
 	if c := s.Call; c != nil {
 		add(c.Attempts == 0, "not run")
-		add(c.Attempts > 1, counted(c.Attempts, "attempt"))
-		add(c.CutFrom > 0, "cut from "+counted(c.CutFrom, "byte"))
+		add(c.Attempts > 1, Counted(c.Attempts, "attempt"))
+		add(c.CutFrom > 0, "cut from "+Counted(c.CutFrom, "byte"))
 	}
 	return facts
 }
@@ -189,10 +189,10 @@ func latencyBudget(steps []loop.Step) []string {
 		return Duration(d) + " (" + percent(result.Known(float64(d)/float64(model+tools)), 0) + ")"
 	}
 	if model > 0 {
-		lines = append(lines, fmt.Sprintf("Model: %s x %s = %s", counted(trips, "round trip"), Duration(model/time.Duration(trips)), share(model)))
+		lines = append(lines, fmt.Sprintf("Model: %s x %s = %s", Counted(trips, "round trip"), Duration(model/time.Duration(trips)), share(model)))
 	}
 	if tools > 0 {
-		lines = append(lines, "Tools: "+counted(len(calls), "call")+" in "+share(tools))
+		lines = append(lines, "Tools: "+Counted(len(calls), "call")+" in "+share(tools))
 	}
 	if waits > 0 {
 		lines = append(lines, "Waits and failed requests, which the duration leaves out: "+Duration(waits))

@@ -53,7 +53,7 @@ func totalOf(variants []result.Variant) result.Variant {
 }
 
 func tally(v *result.Variant) string {
-	text := fmt.Sprintf("%s passed, %s failed, %s", Count(v.Passed), Count(v.Failed), counted(v.Errors, "error"))
+	text := fmt.Sprintf("%s passed, %s failed, %s", Count(v.Passed), Count(v.Failed), Counted(v.Errors, "error"))
 	if v.Missing > 0 {
 		text += ", " + Count(v.Missing) + " not run"
 	}
@@ -126,7 +126,7 @@ func withPassesFolded(gates []result.GateResult) []result.GateResult {
 			folded = append(folded, g)
 		case !done[g.Name]:
 			done[g.Name] = true
-			folded = append(folded, result.GateResult{Name: g.Name + " on " + counted(passes[g.Name], "variant"), Verdict: g.Verdict})
+			folded = append(folded, result.GateResult{Name: g.Name + " on " + Counted(passes[g.Name], "variant"), Verdict: g.Verdict})
 		}
 	}
 	return folded

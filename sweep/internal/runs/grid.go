@@ -284,6 +284,16 @@ func (g *Grid) spend() (agent, judge result.Number) {
 	return dollars(agentUSD), dollars(judgeUSD)
 }
 
+// brokenJudgeUSD is what the judges that gave no verdict cost. It is part of their trials' cost until they are asked again.
+func (g *Grid) brokenJudgeUSD() (usd float64) {
+	for _, grade := range g.grades {
+		if grade.broke && grade.judgeCost > 0 {
+			usd += grade.judgeCost
+		}
+	}
+	return usd
+}
+
 func (g *Grid) trialWarnings() []string {
 	var warnings []string
 	for _, text := range slices.Sorted(maps.Keys(g.warnings)) {

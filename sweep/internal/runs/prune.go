@@ -13,7 +13,7 @@ type Pruning struct {
 }
 
 // PlanPruning keeps each experiment's latest few runs, at least one, and every trial that one of them names.
-// If only is not empty, all other experiments keep every run.
+// Pilots and runs that finished no trial do not count toward the few. If only is not empty, all other experiments keep every run.
 func PlanPruning(st *store.Store, latest int, only string) (Pruning, error) {
 	all, err := st.Runs()
 	if err != nil {
@@ -29,9 +29,12 @@ func PlanPruning(st *store.Store, latest int, only string) (Pruning, error) {
 		if run.Pruned || run.Kind == store.Audit {
 			continue
 		}
-		if seen[run.Experiment]++; seen[run.Experiment] > max(latest, 1) && (only == "" || run.Experiment == only) {
+		if seen[run.Experiment] >= max(latest, 1) && (only == "" || run.Experiment == only) {
 			pruning.Runs++
 			continue
+		}
+		if run.Kind != store.Pilot && run.Done > run.Errors {
+			seen[run.Experiment]++
 		}
 		kept[run.Number] = true
 		manifest, err := LoadManifest(st, run)

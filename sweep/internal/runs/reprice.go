@@ -1,34 +1,61 @@
 package runs
 
 import (
+	"bytes"
+	"encoding/json"
+	"maps"
 	"slices"
 
 	"github.com/sweep/sweep/loop"
 )
 
-// Reprice gives each model and server the prices that today's files give it.
-// One that is no longer there keeps those that it ran with.
-func (m *Manifest) Reprice(models []loop.Model, servers []loop.Server) {
-	m.eachModel(func(stored *loop.Model) {
-		same := func(today loop.Model) bool {
-			return today.Provider == stored.Provider && today.ID == stored.ID && today.BaseURL == stored.BaseURL
+// Prices are today's models and servers. One that is no longer there keeps the prices that it had.
+type Prices struct {
+	Models  []loop.Model
+	Servers []loop.Server
+}
+
+// Reprice gives each model and server today's prices, and reports whether any variant's have changed.
+func (m *Manifest) Reprice(today Prices) (changed bool) {
+	for i := range m.Judges {
+		today.priceModel(&m.Judges[i])
+	}
+	for i := range m.Variants {
+		changed = today.Apply(&m.Variants[i].Definition) || changed
+	}
+	return changed
+}
+
+// Apply prices a definition, without writing through what it held, and reports whether that changed it.
+func (p Prices) Apply(d *loop.Definition) (changed bool) {
+	changed, d.Servers = p.priceModel(&d.Model), slices.Clone(d.Servers)
+	for i := range d.Servers {
+		stored := &d.Servers[i]
+		named := func(today loop.Server) bool { return today.Name == stored.Name }
+		same := func(today loop.Server) bool {
+			return named(today) || stored.Tools == nil && today.URL == stored.URL && slices.Equal(today.Command, stored.Command)
 		}
-		if today := match(models, same, func(today loop.Model) bool { return today.Name == stored.Name }); today != nil {
-			stored.Price = today.Price
-		}
-	})
-	for _, variant := range m.Variants {
-		for i := range variant.Definition.Servers {
-			stored := &variant.Definition.Servers[i]
-			named := func(today loop.Server) bool { return today.Name == stored.Name }
-			same := func(today loop.Server) bool {
-				return named(today) || stored.Tools == nil && today.URL == stored.URL && slices.Equal(today.Command, stored.Command)
-			}
-			if today := match(servers, same, named); today != nil {
-				stored.ToolPrices = today.ToolPrices
-			}
+		if today := match(p.Servers, same, named); today != nil {
+			changed = changed || !maps.Equal(stored.ToolPrices, today.ToolPrices)
+			stored.ToolPrices = today.ToolPrices
 		}
 	}
+	return changed
+}
+
+func (p Prices) priceModel(stored *loop.Model) (changed bool) {
+	same := func(today loop.Model) bool {
+		return today.Provider == stored.Provider && today.ID == stored.ID && today.BaseURL == stored.BaseURL
+	}
+	today := match(p.Models, same, func(today loop.Model) bool { return today.Name == stored.Name })
+	if today == nil {
+		return false
+	}
+	// As JSON, where an empty list of tiers is the same as none.
+	before, _ := json.Marshal(stored.Price)
+	after, _ := json.Marshal(today.Price)
+	stored.Price = today.Price
+	return !bytes.Equal(before, after)
 }
 
 // match finds the block that is the same thing under the same name or, after a renaming, the only one that is the same thing.

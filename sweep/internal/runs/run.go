@@ -23,6 +23,8 @@ type Run struct {
 	Earlier []store.Run
 	// Notices are about this reading of the run, such as files that have changed since.
 	Notices []string
+	// Repriced says that its variants' prices are no longer those that it ran at.
+	Repriced bool
 }
 
 // Of keeps the runs of one experiment.
@@ -91,7 +93,7 @@ func (g *Grid) Input(drops Drops) analysis.Input {
 // Input is the run as analysis takes it.
 func (r *Run) Input() analysis.Input {
 	in := r.Grid.Input(r.Drops)
-	in.Run = r.Header.ID
+	in.Run, in.Reopened = r.Header.ID, r.Repriced
 	in.Warnings = slices.Concat(r.Notices, r.caveats(), in.Warnings)
 	return in
 }
@@ -103,7 +105,8 @@ func (r *Run) caveats() []string {
 	case !r.Header.Ended:
 		return []string{"This run was cut short. Its finished trials are safe, and `sweep apply` runs the rest."}
 	case r.Header.OutOfBudget:
-		return []string{"The budget was reached: what is left cannot cover the next request's worst case, so this result is partial. Raise the budget, and `sweep apply` runs the rest."}
+		return []string{"The budget was reached: what is left cannot cover the next request's worst case, so this result is partial. " +
+			"Raise the experiment's budget, or --budget if that was the lower, and `sweep apply` without --fresh runs the rest."}
 	}
 	return nil
 }
@@ -123,8 +126,11 @@ func (r *Run) Report(in analysis.Input) (result.Experiment, error) {
 	}
 	spend, status := &report.Spend, r.Header.Status
 	spend.AgentUSD, spend.JudgeUSD = r.spend()
-	spend.LostUSD, spend.ChargedUSD = dollars(lost), dollars(Charged(r.Earlier, r.Generation))
-	spend.ThisRun = &result.RunSpend{Trials: status.Done, InputTokens: status.InputTokens, OutputTokens: status.OutputTokens}
+	spend.LostUSD, spend.ChargedUSD = dollars(max(lost-r.brokenJudgeUSD(), 0)), dollars(Charged(r.Earlier, r.Generation))
+	spend.ThisRun = &result.RunSpend{Trials: status.Done}
+	if !status.Uncounted {
+		spend.ThisRun.InputTokens, spend.ThisRun.OutputTokens = result.Known(float64(status.InputTokens)), result.Known(float64(status.OutputTokens))
+	}
 	if !status.AgentUnpriced {
 		spend.ThisRun.AgentUSD = dollars(status.AgentUSD)
 	}

@@ -74,6 +74,8 @@ func (l *Ledger) Step(step loop.Step, ofJudge bool) {
 	} else if step.Usage != nil {
 		l.status.InputTokens += step.Usage.Input
 		l.status.OutputTokens += step.Usage.Output
+	} else if step.Kind == loop.StepModel || step.Kind == loop.StepSummary {
+		l.status.Uncounted = true
 	}
 	switch {
 	case step.CostUSD == nil:

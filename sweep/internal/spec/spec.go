@@ -15,14 +15,16 @@ type Project struct {
 	Dir string // absolute; definitions' paths are relative to it
 	// Files holds the SHA-256, in hex, of each file that loading read, except
 	// .env, by its slash-separated path relative to Dir.
-	Files       map[string]string
-	Vars        map[string]json.RawMessage // what expr sees as var
-	Models      []loop.Model
-	Servers     []loop.Server
-	Agents      []Agent
-	Experiments []Experiment
-	Audits      []Audit
-	Warnings    []string
+	Files map[string]string
+	// AbsolutePaths are those of Files that were named by one.
+	AbsolutePaths []string
+	Vars          map[string]json.RawMessage // what expr sees as var
+	Models        []loop.Model
+	Servers       []loop.Server
+	Agents        []Agent
+	Experiments   []Experiment
+	Audits        []Audit
+	Warnings      []string
 	// Secret looks in the environment, then .env. It also holds the credentials
 	// that the files spell out, which loading replaces with references whose
 	// names start with LiteralSecretPrefix.

@@ -50,7 +50,9 @@ type Status struct {
 	// Unpriced flags say that AgentUSD or JudgeUSD leaves out a cost that is unknown.
 	AgentUnpriced bool `json:"agent_unpriced,omitempty"`
 	JudgeUnpriced bool `json:"judge_unpriced,omitempty"`
-	OutOfBudget   bool `json:"out_of_budget,omitempty"`
+	// Uncounted says that the tokens leave out a reply that reported none.
+	Uncounted   bool `json:"uncounted,omitempty"`
+	OutOfBudget bool `json:"out_of_budget,omitempty"`
 }
 
 // A Document is a kind of thing that is stored with a run.
