@@ -93,6 +93,7 @@ func open(t *testing.T, network Network) *bench {
 	})
 	_, err = b.Serve(nil)
 	must(t, err)
+	must(t, b.conn.Flush()) // a worker calls until it is heard, and a test only once
 	return b
 }
 
