@@ -1,6 +1,10 @@
 version: 2
 project_name: sweep
 
+before:
+  hooks:
+    - go run ./cmd/internal/notices LICENSES.txt
+
 builds:
   - main: ./cmd/sweep
     env: [CGO_ENABLED=0]
@@ -14,7 +18,7 @@ archives:
     format_overrides:
       - goos: windows
         formats: [zip]
-    files: [README.md, docs]
+    files: [README.md, NOTICES.md, LICENSES.txt, docs]
 
 changelog:
   disable: true

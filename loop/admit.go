@@ -14,7 +14,7 @@ func (h *Host) Admit(ctx context.Context, model Model, requestBytes int) (releas
 	if err != nil {
 		return nil, err
 	}
-	return func(used *Usage) { settle((*provider.Usage)(used)) }, nil
+	return func(used *Usage) { settle(used.tokens()) }, nil
 }
 
 // delegateLimits hands a model's limits to [HostOptions.Admit], if there are both.
@@ -25,6 +25,6 @@ func (h *Host) delegateLimits(m Model, options *provider.EndpointOptions) {
 	options.Concurrency, options.RequestsPerMinute, options.TokensPerMinute = 0, 0, 0
 	options.Admit = func(ctx context.Context, size int) (func(*provider.Usage), error) {
 		release, err := h.options.Admit(ctx, m, size)
-		return func(used *provider.Usage) { release((*Usage)(used)) }, err
+		return func(used *provider.Usage) { release(optionalUsage(used)) }, err
 	}
 }

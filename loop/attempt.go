@@ -1,20 +1,44 @@
 package loop
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"sync"
 	"time"
 
+	"github.com/sweep/sweep/loop/internal/blame"
 	"github.com/sweep/sweep/loop/internal/toolbox"
 )
 
-var errOutOfTime = errors.New("the agent's time ran out")
+// call has the server answer the call once, or carries on a call that was left pending.
+// Attempts that fail by the server's fault are made again, and the model never hears of them.
+func (c *toolCall) call(ctx context.Context) (toolbox.Result, error) {
+	conn := c.connection(c.route.server).conn
+	var result toolbox.Result
+	work := c.work(c.definition.Servers[c.route.server].peer())
+	work.Subject = c.route.tool + string(c.asked.Arguments)
+	work.Probe = func(within time.Duration, _ bool) blame.Attempt {
+		return sent(func() (*blame.Failure, error) { return conn.Probe(ctx, within) })
+	}
+	var ended error // by the caller, or by something that no other attempt would change
+	work.Try = sent(func() (*blame.Failure, error) {
+		result, ended = c.attempt(ctx, conn)
+		return result.Failure, ended
+	})
+	if err := c.servers[c.route.server].watch.Do(ctx, work); err != nil {
+		return result, cmp.Or(ended, c.callError(ctx, err))
+	}
+	c.end(result, true)
+	if result.OutOfTime {
+		result.Text = "The call was cancelled: the agent's time ran out."
+	}
+	return result, nil
+}
 
-// attempt calls the server once, or carries on a call that was left pending.
-func (c *toolCall) attempt(ctx context.Context) (toolbox.Result, error) {
+// attempt calls the server once. It has no error if the result has a Failure.
+func (c *toolCall) attempt(ctx context.Context, conn *toolbox.Conn) (toolbox.Result, error) {
 	resume, settle := c.open.Pending.pending(), settleNothing
 	if resume == nil && c.route.price > 0 {
 		var err error
@@ -26,34 +50,46 @@ func (c *toolCall) attempt(ctx context.Context) (toolbox.Result, error) {
 			return toolbox.Result{}, err
 		}
 	}
-	callCtx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	clock := startClock(c.open.Duration, c.start(resume == nil), func() { cancel(errOutOfTime) })
-	var unsaved error
-	result, err := c.connection(c.route.server).conn.Call(callCtx, toolbox.Request{
-		Tool: c.route.tool, Arguments: c.asked.Arguments, Resume: resume, Pause: c.options.Pause,
-		Input: c.answerer(clock),
-		OnPending: func(pending toolbox.Pending) error {
-			defer clock.hold()()
-			unsaved = c.keep(pending, clock.read())
-			return unsaved
-		},
-	})
-	spent := clock.stop() - result.Startup
-	if ctx.Err() == nil && context.Cause(callCtx) != nil && (err != nil || result.IsError) {
-		result.Text, result.IsError, err = "The call was cancelled: "+errOutOfTime.Error()+".", true, nil
-		spent = max(spent, clock.allowed)
+	before := c.open.Duration
+	request := toolbox.Request{
+		Tool: c.route.tool, Arguments: c.asked.Arguments, Resume: resume, Pause: c.options.Pause, Input: c.answerer(),
 	}
+	if c.usesState() {
+		request.State = c.in.FixtureState
+	}
+	if allowed := c.start(resume == nil); allowed > 0 {
+		request.Limit = max(allowed-before, 1)
+	}
+	var unsaved error
+	request.OnPending = func(pending toolbox.Pending) error {
+		unsaved = c.keep(pending, before+pending.Spent)
+		return unsaved
+	}
+	result, err := c.callServer(ctx, conn, request)
+	if result.OutOfTime {
+		result.Spent = max(result.Spent, request.Limit)
+	}
+	result.Spent += before
+
+	failure := result.Failure
 	// A server that could not be reached did nothing to charge for.
-	unsent := resume == nil && err != nil && ctx.Err() == nil && c.open.Pending == nil && unsaved == nil && !errors.Is(err, toolbox.ErrPaused)
-	if unsent {
+	if resume == nil && c.open.Pending == nil && failure != nil && err != nil && !failure.Billed {
 		settle(0)
+		c.withdraw()
 	} else {
 		settle(c.route.price)
 	}
-	c.end(result, spent, err == nil, unsent)
-	if unsaved != nil {
+	switch {
+	case unsaved != nil:
 		return result, unsaved
+	case failure != nil:
+		failure.Billed = failure.Billed && c.route.price > 0
+		if failure.Fault == blame.Silent || failure.Fault == blame.Suspended {
+			c.forgetPending() // a task that timed out was cancelled
+		}
+		return result, nil
+	case err != nil:
+		c.end(result, false)
 	}
 	return result, c.callError(ctx, err)
 }
@@ -80,20 +116,32 @@ func (c *toolCall) start(fresh bool) time.Duration {
 	return c.timeLeft(c.in.Elapsed - c.open.Duration)
 }
 
-func (c *toolCall) end(result toolbox.Result, spent time.Duration, over, unsent bool) {
+// withdraw takes back an attempt that never reached the server.
+func (c *toolCall) withdraw() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.open.Attempts--
+	c.open.InFlight = false
+	c.state.CostUSD -= c.route.price
+}
+
+func (c *toolCall) forgetPending() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.open.Pending = nil
+}
+
+func (c *toolCall) end(result toolbox.Result, over bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	switch {
 	case over:
-		c.open.Pending, c.open.InFlight = nil, false
-	case unsent:
-		c.open.Attempts, c.open.InFlight = c.open.Attempts-1, false
-		c.state.CostUSD -= c.route.price
-		return
+		c.open.Pending = nil
+		c.open.InFlight = false
 	case c.open.Pending == nil:
 		return // it will be made again, and timed then
 	}
-	c.spend(spent)
+	c.spend(result.Spent)
 	for _, exchange := range result.Exchanges {
 		exchange.Outcome = c.host.Redact(exchange.Outcome)
 		c.open.Exchanges = append(c.open.Exchanges, Exchange(exchange))
@@ -103,9 +151,11 @@ func (c *toolCall) end(result toolbox.Result, spent time.Duration, over, unsent 
 // spend notes the time that the call has taken in all. Parallel calls add only the longest to Elapsed.
 func (c *toolCall) spend(total time.Duration) {
 	total = max(total, c.open.Duration)
-	if !c.parallel() {
+	switch {
+	case c.offered != nil: // the turn's clock has it
+	case !c.parallel():
 		c.in.Elapsed += total - c.open.Duration
-	} else if total > c.state.Longest {
+	case total > c.state.Longest:
 		c.in.Elapsed += total - c.state.Longest
 		c.state.Longest = total
 	}
@@ -133,7 +183,7 @@ func (c *toolCall) callError(ctx context.Context, err error) error {
 		return nil
 	case ctx.Err() != nil:
 		return ctx.Err()
-	case errors.Is(err, toolbox.ErrPaused):
+	case errors.Is(err, toolbox.ErrPaused), errors.Is(err, blame.ErrPaused):
 		return ErrPaused
 	case errors.Is(err, toolbox.ErrCannotResume):
 		return fmt.Errorf("%w: server %q no longer knows its call of %s", ErrCannotResume, server, c.route.tool)
@@ -142,12 +192,11 @@ func (c *toolCall) callError(ctx context.Context, err error) error {
 }
 
 // answerer is nil where every request would be declined, which spares older servers from taking calls one at a time.
-func (c *toolCall) answerer(clock *clock) func(context.Context, toolbox.InputRequest) (map[string]json.RawMessage, bool) {
+func (c *toolCall) answerer() func(context.Context, toolbox.InputRequest) (map[string]json.RawMessage, bool) {
 	if c.options.Input == nil && len(c.in.Goal.Inputs) == 0 {
 		return nil
 	}
 	return func(_ context.Context, request toolbox.InputRequest) (map[string]json.RawMessage, bool) {
-		defer clock.hold()()
 		return c.input(request)
 	}
 }
@@ -184,57 +233,4 @@ func answerFrom(inputs map[string]json.RawMessage, schema json.RawMessage) (map[
 		}
 	}
 	return values, true
-}
-
-// A clock times a call, leaving out the waits for people and for storage.
-type clock struct {
-	allowed time.Duration
-	alarm   *time.Timer // nil if any time is allowed
-
-	mu    sync.Mutex
-	spent time.Duration
-	since time.Time
-	holds int
-}
-
-func startClock(spent, allowed time.Duration, expire func()) *clock {
-	c := &clock{allowed: allowed, spent: spent, since: time.Now()}
-	if allowed > 0 {
-		c.alarm = time.AfterFunc(allowed-spent, expire)
-	}
-	return c
-}
-
-// hold stops the clock until release is called.
-func (c *clock) hold() (release func()) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.holds++; c.holds == 1 {
-		c.spent += time.Since(c.since)
-		if c.alarm != nil {
-			c.alarm.Stop()
-		}
-	}
-	return func() {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		if c.holds--; c.holds == 0 {
-			c.since = time.Now()
-			if c.alarm != nil {
-				c.alarm.Reset(c.allowed - c.spent)
-			}
-		}
-	}
-}
-
-// read returns the time on a clock that is held.
-func (c *clock) read() time.Duration {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.spent
-}
-
-func (c *clock) stop() time.Duration {
-	c.hold()
-	return c.read()
 }

@@ -1,6 +1,8 @@
 package loop
 
 import (
+	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -10,7 +12,7 @@ import (
 
 // A route leads from the name that a model uses to a server's tool.
 type route struct {
-	server        int
+	server        int // -1 for a tool of the goal
 	tool          string
 	price         float64
 	allowed       bool
@@ -35,9 +37,11 @@ func nameTools(tools []Tool) {
 func (a *Agent) chooseTools() error {
 	d, policy := &a.definition, a.definition.policy()
 	var all []Tool
-	for _, c := range a.servers {
-		all = append(all, c.info.Tools...)
+	var p problems
+	for i, c := range a.servers {
+		all = append(all, describe(d.Servers[i].Name, c.info.Tools, d.ToolDescriptions, &p)...)
 	}
+	all = append(all, a.goalCatalogue()...)
 	nameTools(all)
 	a.routes = make(map[string]route, len(all))
 	for _, tool := range all {
@@ -48,15 +52,17 @@ func (a *Agent) chooseTools() error {
 			allowed:       policy.Allows(tool.Server, tool.Name),
 			needsApproval: policy.NeedsApproval(tool.Server, tool.Name),
 		}
-		a.routes[tool.Shown] = way
-		if description, ok := d.ToolDescriptions[tool.Server+"/"+tool.Name]; ok {
-			tool.Description = description
+		if way.isGoals() { // it is part of the question, so every agent is asked alike
+			way.allowed = true
+			way.needsApproval = false
 		}
+		a.routes[tool.Shown] = way
 		if way.allowed {
 			a.tools = append(a.tools, tool)
 		}
 	}
-	return a.checkToolNames()
+	a.checkToolNames(&p)
+	return p.err()
 }
 
 func (d *Definition) serverIndex(name string) int {
@@ -65,20 +71,15 @@ func (d *Definition) serverIndex(name string) int {
 
 // checkToolNames finds misspelt names, which would otherwise change nothing and go unseen.
 // Names on servers that are not attached are let be, since the server set may be an axis.
-func (a *Agent) checkToolNames() error {
+func (a *Agent) checkToolNames(p *problems) {
 	d := &a.definition
-	var p problems
 	check := func(field, entry string) {
 		server, tool, _ := strings.Cut(entry, "/")
 		at := d.serverIndex(server)
 		if at < 0 {
 			return
 		}
-		var names []string
-		for _, offered := range a.servers[at].info.Tools {
-			names = append(names, offered.Name)
-		}
-		if !slices.Contains(names, tool) {
+		if names := toolNames(a.servers[at].info.Tools); !slices.Contains(names, tool) {
 			p.add(field, "server %q has no tool %q%s", server, tool, suggest(tool, names))
 		}
 	}
@@ -89,15 +90,11 @@ func (a *Agent) checkToolNames() error {
 			}
 		}
 	}
-	for _, entry := range slices.Sorted(maps.Keys(d.ToolDescriptions)) {
-		check("tool_descriptions", entry)
-	}
 	for _, s := range d.Servers {
 		for _, tool := range slices.Sorted(maps.Keys(s.ToolPrices)) {
 			check("tool_prices", s.Name+"/"+tool)
 		}
 	}
-	return p.err()
 }
 
 // UnmatchedGlobs returns the globs of the tool policy that match no tool of the agent's servers.
@@ -124,4 +121,19 @@ type policyList struct {
 
 func (d *Definition) policyLists() []policyList {
 	return []policyList{{"allow_tools", d.AllowTools}, {"deny_tools", d.DenyTools}, {"approve_tools", d.ApproveTools}}
+}
+
+// warnOfChangedTools asks the servers that the instance has called. Their changes are not followed,
+// since the tools shown are part of what is being measured.
+func (r *run) warnOfChangedTools(ctx context.Context) {
+	for i := range r.servers {
+		name := r.definition.Servers[i].Name
+		if !slices.ContainsFunc(r.in.Steps, func(s Step) bool { return s.Call != nil && s.Call.Server == name }) {
+			continue
+		}
+		if r.connection(i).conn.ToolsChanged(ctx) {
+			r.warn(fmt.Sprintf("server %q changed its list of tools (list_changed) during the run; "+
+				"the model was shown only those that it listed at the start", name))
+		}
+	}
 }

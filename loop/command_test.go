@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -23,6 +24,11 @@ func actAsCommandAgent() {
 	switch os.Args[2] {
 	case "mirror":
 		fmt.Printf("starting up\n{\"answer\": %s}\n", quoted(string(input)))
+	case "echo":
+		fmt.Printf("\n<%s> %s\n", input, os.Getenv("SWEEP_PARAMS"))
+	case "mcp":
+		config, _ := os.ReadFile(os.Getenv("SWEEP_MCP_CONFIG"))
+		fmt.Println(os.Getenv("SWEEP_MCP_CONFIG"), os.Getenv("SWEEP_MCP_URL"), string(config))
 	case "crash":
 		fmt.Println(`{"usage": {"input_tokens": 100, "output_tokens": 10}}`)
 		fmt.Fprintln(os.Stderr, "Traceback with", os.Getenv("TOKEN"))
@@ -48,9 +54,23 @@ func TestCommandInput(t *testing.T) {
 	d := commandAgent(t, "mirror")
 	d.System, d.Command.Params = "Be brief.", map[string]json.RawMessage{"depth": []byte("3")}
 	in := finish(t, prepare(t, d), asked("first", "second"))
-	same(t, in.Steps[1].Text, `{"format":1,"prompt":"first","model":"m","provider":"openai","system":"Be brief.","params":{"depth":3}}`+"\n")
+	first, id, _ := strings.Cut(in.Steps[1].Text, `,"conversation_id":`)
+	same(t, first, `{"format":1,"prompt":"first","model":"m","provider":"openai","system":"Be brief.","params":{"depth":3}`)
+	same(t, len(id) > 20 && strings.HasSuffix(in.Answer, id), true)
+	same(t, strings.HasSuffix(finish(t, prepare(t, d), asked("first")).Answer, id), false)
 	mentions(t, in.Answer, `"prompt":"second","history":[{"role":"user","content":"first"},{"role":"assistant"`)
 	same(t, in.Steps[1].Usage == nil && in.Steps[1].CostUSD == nil, true)
+}
+
+func TestCommandSpeaksText(t *testing.T) {
+	d := commandAgent(t, "echo")
+	d.Command.IO = "text"
+	d.Command.Params = map[string]json.RawMessage{"depth": []byte("3")}
+	in := finish(t, prepare(t, d), asked("first", "second"))
+	same(t, in.Steps[1].Text, `<first> {"depth":3}`)
+	mentions(t, in.Answer, "<User: first\n\nAssistant: <first> {\"depth\":3}\n\nUser: second>")
+	d.System = "Be brief."
+	mentions(t, d.Validate(), "system: would never reach")
 }
 
 func TestCommandReport(t *testing.T) {

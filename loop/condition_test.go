@@ -1,6 +1,7 @@
 package loop_test
 
 import (
+	"errors"
 	"testing"
 	"time"
 
@@ -77,4 +78,30 @@ func TestConditionsAreTypeChecked(t *testing.T) {
 	condition, err := loop.CompileCondition(`cost_usd < 1 && answer != "iterations"`)
 	must(t, err)
 	same(t, []bool{condition.Uses("cost_usd"), condition.Uses("iterations")}, []bool{true, false})
+}
+
+func TestAnExprsFaultIsTheAnswersOrItsAuthors(t *testing.T) {
+	d, in := measuredInstance()
+	in.Answer = `{"n": 3, "word": "yes"}`
+	in.Goal.Row["bad"] = "("
+	for source, isAnswers := range map[string]bool{
+		"int(answer) == 3":                     true,
+		"fromJSON(answer + '}').n == 3":        true,
+		"fromJSON(answer).none.x == 3":         true,
+		"fromJSON(answer).word > 3":            true,
+		"fromJSON(answer).word":                true,
+		"let a = answer; float(a) > 1":         true,
+		"calls[3].is_error":                    true,
+		"all(calls, .arguments.path > 1)":      true,
+		"len(answer) == int(row.bad)":          false,
+		"fromJSON(answer) == fromJSON(prompt)": false,
+		"answer matches row.bad":               false,
+		"fromJSON(answer).n > row.expected":    false,
+		"fromJSON(answer).n":                   false,
+		"answer == row.none":                   false,
+	} {
+		if _, err := evaluate(t, d, in, source); err == nil || errors.Is(err, loop.ErrAnswerBreaksExpr) != isAnswers {
+			t.Errorf("%s: %v", source, err)
+		}
+	}
 }

@@ -21,7 +21,10 @@ import (
 // TestConformance runs the official suite's client scenarios, in every revision
 // that each applies to. The suite starts this same test as its client.
 func TestConformance(t *testing.T) {
-	if scenario := os.Getenv("MCP_CONFORMANCE_SCENARIO"); scenario != "" {
+	if scenario := os.Getenv("MCP_CONFORMANCE_SCENARIO"); strings.HasPrefix(scenario, "auth/") {
+		actAsAuthorizingClient(t, scenario, flag.Arg(0))
+		return
+	} else if scenario != "" {
 		actAsConformanceClient(t, scenario, flag.Arg(0))
 		return
 	}
@@ -29,17 +32,24 @@ func TestConformance(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	// Left out are OAuth (auth/*) and extensions, which have no revision.
-	scenarios := regexp.MustCompile(`(?m)^  - ([a-z0-9_-]+) \[([0-9,-]+)\]`).FindAllStringSubmatch(runConformanceSuite(t, "list", "--client"), -1)
-	if len(scenarios) != 11 {
-		t.Fatalf("the suite lists %d scenarios, want 11", len(scenarios))
+	// Left out are extensions, which have no revision, but for one.
+	listed := regexp.MustCompile(`(?m)^  - ([a-z0-9_/-]+) \[([0-9,-]+)\]`)
+	scenarios := listed.FindAllStringSubmatch(runConformanceSuite(t, "list", "--client"), -1)
+	if len(scenarios) != 38 {
+		t.Fatalf("the suite lists %d scenarios, want 38", len(scenarios))
 	}
+	scenarios = append(scenarios, []string{1: "auth/client-credentials-basic", 2: ""})
 	allPassed := regexp.MustCompile(`Passed: [1-9]\d*/\d+, 0 failed, 0 warnings`)
 	for _, scenario := range scenarios {
 		for version := range strings.SplitSeq(scenario[2], ",") {
 			t.Run(scenario[1]+"/"+version, func(t *testing.T) {
-				output := runConformanceSuite(t, "client", "--scenario", scenario[1], "--spec-version", version,
-					"--timeout", "300000", "--command", fmt.Sprintf("'%s' '-test.run=^TestConformance$'", self))
+				t.Parallel()
+				args := []string{"client", "--scenario", scenario[1], "--timeout", "300000",
+					"--command", fmt.Sprintf("'%s' '-test.run=^TestConformance$'", self)}
+				if version != "" {
+					args = append(args, "--spec-version", version)
+				}
+				output := runConformanceSuite(t, args...)
 				if score := allPassed.FindString(output); score != "" && !strings.Contains(output, "--- FAIL") {
 					t.Log(score)
 				} else {

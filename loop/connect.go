@@ -14,6 +14,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/sweep/sweep/loop/internal/blame"
 	"github.com/sweep/sweep/loop/internal/sandbox"
 	"github.com/sweep/sweep/loop/internal/toolbox"
 	"github.com/sweep/sweep/loop/internal/workdir"
@@ -26,6 +27,7 @@ type connection struct {
 	conn    *toolbox.Conn
 	info    ServerInfo
 	workdir string
+	watch   *blame.Watch // that of the host's connection serves the isolated ones too
 	close   func() error
 }
 
@@ -35,6 +37,7 @@ type ServerInfo struct {
 	Name, Version   string // as the server gives them
 	Startup         time.Duration
 	Tools           []Tool // all of them, as the server lists them
+	Instructions    string // what it wants the model to be told
 }
 
 // Inspect starts a server, lists its tools and stops it again.
@@ -42,7 +45,7 @@ func (h *Host) Inspect(ctx context.Context, s Server) (ServerInfo, error) {
 	if err := s.Validate(); err != nil {
 		return ServerInfo{}, err
 	}
-	c, err := h.connect(ctx, s, nil)
+	c, err := h.connect(ctx, s, nil, nil)
 	if err != nil {
 		return ServerInfo{}, err
 	}
@@ -51,8 +54,10 @@ func (h *Host) Inspect(ctx context.Context, s Server) (ServerInfo, error) {
 	return c.info, nil
 }
 
-// isolated reports whether each instance needs its own connection. Fixtures hold no state.
-func (s *Server) isolated() bool { return s.Isolation == "trial" && len(s.Tools) == 0 }
+// isolated reports whether each instance needs its own connection. A fixture's state is in the instance.
+func (s *Server) isolated() bool {
+	return s.Builtin != "" || s.Isolation == "trial" && len(s.Tools) == 0
+}
 
 // key tells apart the servers, and the principals, that cannot share a connection.
 func (s Server) key(credentials map[string]string) string {
@@ -73,7 +78,7 @@ func (s Server) key(credentials map[string]string) string {
 // only gives its catalogue, and is already closed.
 func (h *Host) share(ctx context.Context, s Server, credentials map[string]string) (*connection, error) {
 	return h.connections.get(ctx, s.key(credentials), func() (*connection, error) {
-		c, err := h.connect(ctx, s, credentials)
+		c, err := h.connect(ctx, s, credentials, nil)
 		if err == nil && s.isolated() {
 			_ = h.release(c)
 		}
@@ -81,7 +86,8 @@ func (h *Host) share(ctx context.Context, s Server, credentials map[string]strin
 	})
 }
 
-func (h *Host) connect(ctx context.Context, s Server, credentials map[string]string) (*connection, error) {
+// connect starts a server. An isolated one finds the files in its workdir.
+func (h *Host) connect(ctx context.Context, s Server, credentials, files map[string]string) (*connection, error) {
 	config, err := h.serverConfig(s, credentials)
 	if err != nil {
 		return nil, fmt.Errorf("server %q: %w", s.Name, err)
@@ -90,20 +96,23 @@ func (h *Host) connect(ctx context.Context, s Server, credentials map[string]str
 		return nil, h.serverError(s.Name, "setup", err)
 	}
 	remove := func() error { return nil }
-	if s.isolated() && s.Workdir != "" {
-		if config.Dir, remove, err = workdir.Copy(config.Dir); err != nil {
+	if s.isolated() && s.hasWorkdir() {
+		if config.Dir, remove, err = h.privateWorkdir(s); err != nil {
 			return nil, h.serverError(s.Name, "start", err)
+		}
+		if err := workdir.Write(config.Dir, files); err != nil {
+			return nil, errors.Join(fmt.Errorf("server %q: %w", s.Name, err), remove())
 		}
 	}
 	if box := config.Sandbox; box != nil && s.Workdir != "" && !slices.Contains(box.Read, config.Dir) && !holds(config.Dir, h.path(s.Dir)) {
 		box.Write = append(box.Write, config.Dir)
 	}
-	conn, err := toolbox.Connect(ctx, config)
+	conn, err := h.dial(ctx, s, config, credentials)
 	if err != nil {
 		_ = remove()
 		return nil, cmp.Or(ctx.Err(), h.serverError(s.Name, "connect", err))
 	}
-	c := &connection{conn: conn, info: h.serverInfo(s.Name, conn), workdir: config.Dir}
+	c := &connection{conn: conn, info: h.serverInfo(s.Name, conn), workdir: config.Dir, watch: blame.NewWatch(true)}
 	c.close = sync.OnceValue(func() error { return errors.Join(conn.Close(), remove()) })
 	return c, h.adopt(c)
 }
@@ -121,6 +130,9 @@ func holds(folder, dir string) bool {
 func SandboxEngine(setting string) (string, error) { return sandbox.Detect(setting) }
 
 func (h *Host) serverError(server, stage string, err error) error {
+	if lack, ok := errors.AsType[*LoginError](err); ok {
+		return lack
+	}
 	if start, ok := errors.AsType[*toolbox.StartError](err); ok {
 		stage, err = start.Stage, start.Err
 		if tail := strings.TrimSpace(start.Stderr); tail != "" {
@@ -132,7 +144,11 @@ func (h *Host) serverError(server, stage string, err error) error {
 
 func (h *Host) serverInfo(server string, conn *toolbox.Conn) ServerInfo {
 	said := conn.Info()
-	info := ServerInfo{h.Redact(said.ProtocolVersion), h.Redact(said.ServerName), h.Redact(said.ServerVersion), said.Startup, nil}
+	info := ServerInfo{
+		ProtocolVersion: h.Redact(said.ProtocolVersion), Name: h.Redact(said.ServerName),
+		Version: h.Redact(said.ServerVersion), Startup: said.Startup,
+		Instructions: strings.TrimSpace(h.Redact(said.Instructions)),
+	}
 	for _, tool := range conn.Tools() {
 		info.Tools = append(info.Tools, Tool{
 			Server:      server,
@@ -154,6 +170,8 @@ func (h *Host) serverConfig(s Server, credentials map[string]string) (toolbox.Co
 		Headers:     secrets.table(s.Headers),
 		Fixture:     s.fixture(),
 		Data:        s.Data,
+		Shell:       s.Builtin == builtinShell,
+		State:       s.State,
 		Dir:         h.path(s.Dir, s.Workdir),
 		CallTimeout: time.Duration(cmp.Or(s.Timeout, DefaultToolTimeout)),
 		Wire:        h.wire("server " + s.Name),

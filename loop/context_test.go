@@ -46,7 +46,7 @@ func TestContextLimit(t *testing.T) {
 
 // anyReply draws a turn of a model: text, signed reasoning, and calls both good and bad.
 var anyReply = rapid.Custom(func(t *rapid.T) fakeapi.Reply {
-	image := `{"result":"{\"content\":[{\"type\":\"image\",\"mimeType\":\"image/png\",\"data\":\"aGk=\"}]}"}`
+	image := `{"result":"{\"content\":[{\"type\":\"image\",\"mimeType\":\"image/png\",\"data\":\"iVBORw0KGgo=\"}]}"}`
 	return fakeapi.Reply{
 		Text:      rapid.SampledFrom([]string{"", "Let me see.", " \n", "<é & \u2028>"}).Draw(t, "text"),
 		Reasoning: rapid.SampledFrom([]string{"", "hmm <&>"}).Draw(t, "reasoning"),

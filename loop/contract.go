@@ -7,46 +7,25 @@ import (
 	"strings"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
+
+	"github.com/sweep/sweep/loop/internal/schema"
 )
 
 const maxSchemaBytes = 1 << 20
 
 var schemas memo[*jsonschema.Schema]
 
-type noLoader struct{}
-
-func (noLoader) Load(string) (any, error) {
-	return nil, errors.New("a $ref to another document is never fetched; copy it into $defs")
-}
-
 func compileSchema(source json.RawMessage) (*jsonschema.Schema, error) {
 	if len(source) > maxSchemaBytes {
 		return nil, errors.New("the schema is over the limit of 1 MiB")
 	}
-	return schemas.get(string(source), func(source string) (*jsonschema.Schema, error) {
-		const address = "sweep:///schema.json"
-		document, err := jsonschema.UnmarshalJSON(strings.NewReader(source))
-		if err != nil {
-			return nil, fmt.Errorf("it is not JSON: %w", err)
-		}
-		compiler := jsonschema.NewCompiler()
-		compiler.UseLoader(noLoader{})
-		if err := compiler.AddResource(address, document); err != nil {
-			return nil, err
-		}
-		return compiler.Compile(address)
-	})
+	return schemas.get(string(source), schema.Compile)
 }
 
-// misfit says in one line how a value breaks a schema, or returns "" if it fits.
-func misfit(schema *jsonschema.Schema, value any) string {
-	err := schema.Validate(value)
-	if err == nil {
-		return ""
-	}
-	// The first line only names the schema's made-up address.
-	lines := strings.Split(err.Error(), "\n")
-	lines = lines[min(1, len(lines)-1):min(len(lines), 6)]
+// schemaMismatch says in one line how a value breaks a schema, or returns "" if it fits.
+func schemaMismatch(compiled *jsonschema.Schema, value any) string {
+	lines := schema.Problems(compiled, value)
+	lines = lines[:min(len(lines), 5)]
 	for i, line := range lines {
 		lines[i] = strings.TrimPrefix(strings.TrimLeft(line, " -"), "at '': ")
 	}
@@ -56,13 +35,22 @@ func misfit(schema *jsonschema.Schema, value any) string {
 // CheckGoal reports whether g can be put to the agent. Its first turn must fit
 // the input schema: as JSON if it parses, else as a string.
 func (d Definition) CheckGoal(g Goal) error {
-	if len(g.Turns) == 0 {
+	if len(g.Turns) == 0 && g.User == nil {
 		return &FieldError{"prompt", "the goal has no turns; give it a prompt"}
 	}
-	if len(d.InputSchema) == 0 {
-		return nil
+	if len(g.Turns) == 0 && d.templateLacksPrompt() {
+		return &FieldError{"question_template", "lacks " + promptMark + ", so the user's first words would be lost"}
 	}
-	schema, err := compileSchema(d.InputSchema)
+	if err := d.checkGiven(&g); err != nil || len(d.InputSchema) == 0 {
+		return err
+	}
+	if len(g.Turns) == 0 {
+		return &FieldError{"input_schema", "a simulated user's first words cannot be held to it; give the question a prompt"}
+	}
+	if d.templateLacksPrompt() {
+		g.Turns = []string{d.question(&g, g.Turns[0], 0)}
+	}
+	compiled, err := compileSchema(d.InputSchema)
 	if err != nil {
 		return &FieldError{"input_schema", err.Error()}
 	}
@@ -71,14 +59,31 @@ func (d Definition) CheckGoal(g Goal) error {
 		input = g.Turns[0]
 	}
 	// A prompt such as 42 is also a string.
-	if problem := misfit(schema, input); problem != "" && misfit(schema, g.Turns[0]) != "" {
+	if problem := schemaMismatch(compiled, input); problem != "" && schemaMismatch(compiled, g.Turns[0]) != "" {
 		return &FieldError{"input_schema", "the prompt does not fit: " + problem}
 	}
 	return nil
 }
 
+// SchemaProblem says how a text fails to be JSON that fits a JSON Schema, or returns "" if it fits.
+// The text may be one Markdown code block. The error is for a schema that cannot be used.
+func SchemaProblem(jsonSchema json.RawMessage, text string) (string, error) {
+	compiled, err := schemas.get(string(jsonSchema), schema.Compile)
+	if err != nil {
+		return "", err
+	}
+	if strings.HasPrefix(text, fence) && strings.HasSuffix(text, fence) {
+		text = unfence(text)
+	}
+	value, unreadable := jsonschema.UnmarshalJSON(strings.NewReader(text))
+	if unreadable != nil {
+		return fmt.Sprintf("it is not JSON: %v", unreadable), nil
+	}
+	return schemaMismatch(compiled, value), nil
+}
+
 // checkAnswer returns the answer without any code fence, and how it breaks the schema if it does.
-func checkAnswer(schema *jsonschema.Schema, answer string) (bare, problem string) {
+func checkAnswer(compiled *jsonschema.Schema, answer string) (bare, problem string) {
 	bare = strings.TrimSpace(answer)
 	if !json.Valid([]byte(bare)) {
 		bare = unfence(bare)
@@ -87,15 +92,18 @@ func checkAnswer(schema *jsonschema.Schema, answer string) (bare, problem string
 	if err != nil {
 		return answer, "the answer is not the JSON that output_schema asks for"
 	}
-	if problem := misfit(schema, value); problem != "" {
+	if problem := schemaMismatch(compiled, value); problem != "" {
 		return answer, "the answer breaks output_schema: " + problem
 	}
 	return bare, ""
 }
 
+const fence = "```"
+
+// unfence returns what lies between a text's first and last code fence, or else the text.
 func unfence(text string) string {
-	const fence = "```"
-	first, last := strings.Index(text, fence), strings.LastIndex(text, fence)
+	first := strings.Index(text, fence)
+	last := strings.LastIndex(text, fence)
 	if last < first+len(fence) {
 		return text
 	}

@@ -24,11 +24,16 @@ type Definition struct {
 	ReasoningEffort string          `json:"reasoning_effort,omitempty"`
 	MaxOutputTokens int             `json:"max_output_tokens,omitempty"`
 	PromptCache     string          `json:"prompt_cache,omitempty"` // "short" or "long"
+	ServiceTier     string          `json:"service_tier,omitempty"` // "default", "flex" or "priority"
 	ExtraBody       json.RawMessage `json:"extra_body,omitempty"`   // an object, merged into each request
 
 	System           string   `json:"system,omitempty"`
 	Instructions     []string `json:"instructions,omitempty"`      // appended to System, a blank line apart
 	QuestionTemplate string   `json:"question_template,omitempty"` // wraps the first turn, which replaces {{prompt}}
+	// ServerInstructions adds the servers' own instructions to the system prompt, after Instructions.
+	ServerInstructions bool `json:"server_instructions,omitempty"`
+	// History comes before each goal's own, as examples do.
+	History []Message `json:"history,omitempty"`
 
 	Servers []Server `json:"servers,omitempty"`
 
@@ -37,7 +42,7 @@ type Definition struct {
 	AllowTools       []string          `json:"allow_tools,omitzero"`
 	DenyTools        []string          `json:"deny_tools,omitempty"`
 	ApproveTools     []string          `json:"approve_tools,omitempty"`
-	ToolDescriptions map[string]string `json:"tool_descriptions,omitempty"` // by "server/tool"
+	ToolDescriptions map[string]string `json:"tool_descriptions,omitempty"` // by "server/tool", or with "/parameter"
 
 	Loop        string `json:"loop,omitempty"` // "sequential" (default) or "parallel"
 	ToolRetries int    `json:"tool_retries,omitempty"`
@@ -69,7 +74,21 @@ type Command struct {
 	Params  map[string]json.RawMessage `json:"params,omitempty"`
 	Watch   []string                   `json:"watch,omitempty"` // globs, relative to Dir
 	Version string                     `json:"version,omitempty"`
+
+	// URL, in place of Args, is a service that is posted that object, and answers with the other.
+	URL     string            `json:"url,omitempty"`     // may hold secret references
+	Headers map[string]string `json:"headers,omitempty"` // likewise
+
+	// IO is "json" (default) or "text": the prompt on stdin, and the answer on stdout.
+	IO string `json:"io,omitempty"`
+	// Metered sends the program's requests to models through a gateway, which counts, limits and records them.
+	Metered bool `json:"metered,omitempty"`
+	// Models answer a metered program's requests that name their keys. The definition's Model answers the rest.
+	Models map[string]Model `json:"models,omitempty"`
 }
+
+// IsMetered reports whether the agent runs its own loop, with its requests going through a gateway.
+func (d *Definition) IsMetered() bool { return d.Command != nil && d.Command.Metered }
 
 // A Duration is a length of time that JSON spells like "1m30s".
 type Duration time.Duration
@@ -87,8 +106,14 @@ func (d *Duration) UnmarshalText(text []byte) error {
 // Normalize returns d with each field that spells out its default set to
 // zero, so that definitions that behave alike encode alike.
 func (d Definition) Normalize() Definition {
-	clearDefault(&d.MaxIterations, DefaultMaxIterations)
-	clearDefault(&d.MaxOutputTokens, DefaultMaxOutputTokens)
+	if !d.IsMetered() { // for which these two have other defaults
+		clearDefault(&d.MaxIterations, DefaultMaxIterations)
+		clearDefault(&d.MaxOutputTokens, DefaultMaxOutputTokens)
+	}
+	if d.Command != nil && d.Command.IO == "json" {
+		d.Command = new(*d.Command)
+		d.Command.IO = ""
+	}
 	clearDefault(&d.Loop, "sequential")
 	clearDefault(&d.Context, "full")
 	clearDefault(&d.QuestionTemplate, "{{prompt}}")

@@ -3,15 +3,14 @@ package loop
 import (
 	"errors"
 	"fmt"
-
-	"github.com/agext/levenshtein"
+	"strings"
 )
 
 var (
 	// ErrPaused means that [RunOptions.Pause] was closed. The instance can be resumed.
 	ErrPaused = errors.New("paused")
 	// ErrCannotResume means that an instance needs state that died with an
-	// earlier process. Start again with a new instance.
+	// earlier process. Unless [Instance.RewindTurn] helps, start again with a new instance.
 	ErrCannotResume = errors.New("the instance cannot be resumed")
 	// ErrModelStopped means that the host has given up on a model, as after a spent quota or a refused key.
 	ErrModelStopped = errors.New("the model was stopped")
@@ -82,13 +81,14 @@ func unjoin(err error) []error {
 	return all
 }
 
-// suggest returns a hint that names the candidate nearest to name, or "" if there are none.
+// suggest ends a message with the candidate that name misspells, or else with the first few candidates.
 func suggest(name string, candidates []string) string {
-	hint, best := "", -1.0
-	for _, candidate := range candidates {
-		if score := levenshtein.Similarity(name, candidate, nil); score > best {
-			hint, best = fmt.Sprintf("; did you mean %q?", candidate), score
-		}
+	const listed = 20
+	if near := Nearest(name, candidates); near != "" {
+		return fmt.Sprintf("; did you mean %q?", near)
 	}
-	return hint
+	if len(candidates) == 0 {
+		return ""
+	}
+	return "; the choices include " + strings.Join(candidates[:min(len(candidates), listed)], ", ")
 }

@@ -31,21 +31,29 @@ type Estimate struct {
 // Estimate measures the first request for a goal without sending it. For a
 // command agent, which reserves nothing, it counts the prompts alone.
 func (a *Agent) Estimate(g Goal) Estimate {
+	if own, err := a.forGoal(&g); err == nil { // Run reports the error
+		a = own
+	}
 	conversation := a.firstRequest(&g)
 	if a.definition.Command != nil {
-		return Estimate{InputTokens: tokens.Count([]byte(a.definition.systemPrompt())) + tokens.Count([]byte(conversation[0].Text))}
+		count := tokens.Count([]byte(a.definition.systemPrompt()))
+		for _, message := range conversation {
+			count += tokens.Count([]byte(message.Text))
+		}
+		return Estimate{InputTokens: count}
 	}
 	body := a.model.codec.Encode(conversation)
-	bound := a.model.inputBound(sizeOf(body, conversation), request{})
-	return Estimate{tokens.Count(body), worstCost(a.definition.Model.Price, bound, a.model.maxOutput)}
+	size := sizeOf(body, conversation)
+	bound := a.model.inputBound(size, request{})
+	return Estimate{tokens.Count(body) + size.Attached, worstCost(a.definition.Price(), bound, a.model.maxOutput)}
 }
 
 func (a *Agent) firstRequest(g *Goal) []provider.Message {
 	conversation := []provider.Message{{Role: provider.User}}
 	if len(g.Turns) > 0 {
-		conversation[0].Text = a.definition.question(g, 0)
+		conversation[0].Text = a.definition.question(g, g.Turns[0], 0)
 	}
-	return conversation
+	return a.conversation(g, conversation)
 }
 
 // ToolTokens estimates what each of [Agent.Tools] adds to every request.
@@ -67,7 +75,11 @@ func (a *Agent) CountTokens(ctx context.Context, g Goal) (int, error) {
 	if a.unready != nil {
 		return 0, a.unready
 	}
-	count, err := a.endpoint.Count(ctx, a.model.codec, a.firstRequest(&g))
+	own, err := a.readyFor(&g)
+	if err != nil {
+		return 0, err
+	}
+	count, err := a.endpoint.Count(ctx, own.model.codec, own.firstRequest(&g))
 	if errors.Is(err, provider.ErrNoCounter) {
 		return 0, ErrNoCounter
 	}
@@ -81,6 +93,9 @@ type request struct {
 	ImageBytes int `json:"image_bytes,omitempty"`
 	Input      int `json:"input_tokens,omitempty"`
 	Output     int `json:"output_tokens,omitempty"`
+	// Attached and AttachedWorst are the tokens of attachments, whose bytes are not in Bytes.
+	Attached      int `json:"attached_tokens,omitempty"`
+	AttachedWorst int `json:"attached_worst_tokens,omitempty"`
 	// Trimmed is set once the history no longer starts with what was sent.
 	Trimmed bool `json:"trimmed,omitempty"`
 }
@@ -88,6 +103,11 @@ type request struct {
 func sizeOf(body []byte, conversation []provider.Message) request {
 	size := request{Bytes: len(body)}
 	for i := range conversation {
+		for _, attached := range conversation[i].Attachments {
+			size.Bytes -= len(attached.Base64)
+			size.Attached += attached.Tokens
+			size.AttachedWorst += attached.WorstTokens
+		}
 		for _, result := range conversation[i].Results {
 			for _, image := range result.Images {
 				size.Images++
@@ -100,8 +120,11 @@ func sizeOf(body []byte, conversation []provider.Message) request {
 
 // guess estimates a request's input tokens without a tokenizer.
 func (r request) guess() int {
-	return max(r.Bytes-r.ImageBytes, 0)/bytesPerToken + r.Images*usualImageTokens
+	return max(r.Bytes-r.ImageBytes, 0)/bytesPerToken + r.Images*usualImageTokens + r.Attached
 }
+
+// worstMedia is the most tokens that a request's images and attachments can be billed.
+func (r request) worstMedia() int { return r.Images*worstImageTokens + r.AttachedWorst }
 
 // guessAfter corrects guess by what the provider reported for an earlier request.
 func (r request) guessAfter(last request) int {
@@ -113,34 +136,40 @@ func (r request) guessAfter(last request) int {
 
 // inputBound is the most input tokens that a request can be billed for: no
 // token is shorter than a byte. Where it extends the last request, only the new bytes are in doubt.
-func (c *channel) inputBound(next, last request) int {
-	byBytes := next.Bytes + next.Images*worstImageTokens + c.overhead
+func (c *requestKind) inputBound(next, last request) int {
+	byBytes := next.Bytes + next.worstMedia() + c.overhead
 	if last.Input == 0 {
 		return byBytes
 	}
 	if last.Trimmed {
 		// A provider that has billed more than the bytes allow adds that much of its own.
-		return byBytes + max(last.Input-last.Bytes-last.Images*worstImageTokens, 0)
+		return byBytes + max(last.Input-last.Bytes-last.worstMedia(), 0)
 	}
 	// Reasoning can come back as input without standing in the request.
-	return last.Input + last.Output + max(next.Bytes-last.Bytes, 0) + (next.Images-last.Images)*worstImageTokens + framingTokens
+	return last.Input + last.Output + max(next.Bytes-last.Bytes, 0) + next.worstMedia() - last.worstMedia() + framingTokens
 }
 
-// worstCost prices a request at the dearest rates that could apply. An output of 0 has no cap.
+// worstCost prices a request at the highest rates that could apply. An output of 0 has no cap.
 func worstCost(price *Price, input, output int) float64 {
 	if price == nil {
 		return math.Inf(1)
 	}
+	// A provider may serve a request at its standard tier, whichever was asked for.
+	requested, _ := price.servedAt("")
+	return max(price.worstCostAt(price, input, output), price.worstCostAt(&requested, input, output))
+}
+
+func (p *Price) worstCostAt(served *Price, input, output int) float64 {
 	at := func(r Rates) float64 {
 		if output == 0 && r.Output > 0 {
 			return math.Inf(1)
 		}
-		dearest := max(r.Input, rateOr(r.CacheRead, 0), rateOr(r.CacheWrite, 0), rateOr(r.CacheWriteLong, 0))
-		return (float64(input)*dearest + float64(output)*r.Output) / 1e6
+		highest := max(r.Input, rateOr(r.CacheRead, 0), rateOr(r.CacheWrite, 0), rateOr(r.CacheWriteLong, 0))
+		return (float64(input)*highest + float64(output)*p.highestOutputRate(r.Output)) / 1e6
 	}
-	worst := at(price.Rates)
-	for _, tier := range price.Tiers {
-		tier.Rates = price.ratesAt(tier.Above + 1)
+	worst := at(served.Rates)
+	for _, tier := range served.Tiers {
+		tier.Rates = served.ratesAt(tier.Above + 1)
 		if input > tier.Above {
 			worst = max(worst, at(tier.Rates))
 		}

@@ -21,6 +21,7 @@ import (
 func TestMain(m *testing.M) {
 	mcpservers.Main()
 	actAsCommandAgent()
+	actAsPuppet()
 	os.Exit(m.Run())
 }
 

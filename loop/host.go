@@ -15,8 +15,11 @@ import (
 	"sync"
 	"time"
 
+	"github.com/sweep/sweep/loop/internal/blame"
+	"github.com/sweep/sweep/loop/internal/login"
 	"github.com/sweep/sweep/loop/internal/provider"
 	"github.com/sweep/sweep/loop/internal/redact"
+	"github.com/sweep/sweep/loop/internal/workdir"
 )
 
 // HostOptions configure a [Host].
@@ -30,6 +33,8 @@ type HostOptions struct {
 	// Admit, if set, keeps models' limits in the host's place, so that hosts on many
 	// machines can share them. It should end in a call of one host's [Host.Admit].
 	Admit func(ctx context.Context, model Model, requestBytes int) (release func(used *Usage), err error)
+	// Parent, if set, shares with this host and its other children what is known of each model's outages.
+	Parent *Host
 }
 
 // A Host runs agents. They share its connections to servers, one for each
@@ -41,14 +46,17 @@ type Host struct {
 	secrets redact.Set
 	client  *http.Client
 
-	setups      shared[struct{}]
-	connections shared[*connection]
+	setups      onceByKey[struct{}]
+	connections onceByKey[*connection]
+	keys        keySources
 
 	mu        sync.Mutex
 	closed    bool
 	open      map[*connection]bool
 	kept      map[string][]*connection // isolated servers between runs, by session
 	endpoints map[string]*provider.Endpoint
+	watches   map[string]*blame.Watch // by model
+	accounts  map[string]*login.Account
 
 	wireMu sync.Mutex
 }
@@ -61,6 +69,7 @@ func NewHost(options HostOptions) *Host {
 	if dir, err := filepath.Abs(options.Dir); err == nil {
 		options.Dir = dir
 	}
+	workdir.RemoveAbandoned()
 	return &Host{
 		options:   options,
 		id:        rand.Text(),
@@ -68,6 +77,8 @@ func NewHost(options HostOptions) *Host {
 		open:      map[*connection]bool{},
 		kept:      map[string][]*connection{},
 		endpoints: map[string]*provider.Endpoint{},
+		watches:   map[string]*blame.Watch{},
+		accounts:  map[string]*login.Account{},
 	}
 }
 
@@ -76,8 +87,12 @@ func (h *Host) Close() error {
 	h.mu.Lock()
 	h.closed = true
 	open := slices.Collect(maps.Keys(h.open))
+	for _, account := range h.accounts {
+		account.Close()
+	}
 	h.mu.Unlock()
 	h.client.CloseIdleConnections()
+	h.keys.close()
 	return h.release(open...)
 }
 
@@ -131,7 +146,8 @@ func (h *Host) wire(peer string) func(direction string, message []byte) {
 func (h *Host) path(parts ...string) string {
 	path := h.options.Dir
 	for _, part := range parts {
-		if part = filepath.FromSlash(part); filepath.IsAbs(part) {
+		part = filepath.FromSlash(part)
+		if filepath.IsAbs(part) {
 			path = part
 		} else {
 			path = filepath.Join(path, part)
@@ -142,35 +158,32 @@ func (h *Host) path(parts ...string) string {
 
 // endpoint returns the endpoint of a model, with its secrets resolved.
 func (h *Host) endpoint(m Model) (*provider.Endpoint, error) {
-	if m.APIKey == "" && m.BaseURL == "" {
-		m.APIKey = Secret(keyVariable(m.Provider))
+	access, err := h.access(m)
+	if err != nil {
+		return nil, err
 	}
-	secrets := h.resolver(nil)
-	secrets.text(m.BaseURL)
-	headers := secrets.table(m.Headers)
-	secrets.shortest = shortestAPIKey
-	apiKey := strings.TrimSpace(secrets.text(m.APIKey))
-	if len(apiKey) >= shortestAPIKey {
-		h.secrets.Add(apiKey) // a Go program may give the key itself
-	}
-	if secrets.err != nil {
-		return nil, secrets.err
-	}
+	watch := h.watch(m)
 	return h.sharedEndpoint("send", m, func(options *provider.EndpointOptions) {
-		options.APIKey, options.Headers, options.Wire = apiKey, headers, h.wire("model "+m.ID)
+		options.Watch = watch
+		options.Auth = access.auth
+		options.Headers = access.headers
+		options.Platform = access.platform
+		options.Wire = h.wire("model " + m.ID)
 		h.delegateLimits(m, options)
 	}), nil
 }
 
 // sharedEndpoint returns a model's one endpoint for a use. adjust completes the options of a new one.
 func (h *Host) sharedEndpoint(use string, m Model, adjust func(*provider.EndpointOptions)) *provider.Endpoint {
-	key := fmt.Sprintf("%q %q %d %d %d", []string{use, m.Provider, m.ID, m.BaseURL, m.APIVersion, m.APIKey},
-		m.Headers, m.Concurrency, m.RequestsPerMinute, m.TokensPerMinute)
+	key := fmt.Sprintf("%s %s %d %d %d", use, m.address(), m.Concurrency, m.RequestsPerMinute, m.TokensPerMinute)
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.endpoints[key] == nil {
 		options := provider.EndpointOptions{
-			Client: h.client, Concurrency: m.Concurrency, RequestsPerMinute: m.RequestsPerMinute, TokensPerMinute: m.TokensPerMinute,
+			Client:            h.client,
+			Concurrency:       m.Concurrency,
+			RequestsPerMinute: m.RequestsPerMinute,
+			TokensPerMinute:   m.TokensPerMinute,
 		}
 		adjust(&options)
 		h.endpoints[key] = provider.NewEndpoint(options)

@@ -11,10 +11,27 @@ type Goal struct {
 	Approve bool     `json:"approve,omitempty"` // the answer to approval requests
 	// Inputs answer servers' input requests, by field name.
 	Inputs map[string]json.RawMessage `json:"inputs,omitempty"`
-	// Credentials map the name of a server's secret to the name of the one that takes its place.
+	// Credentials map the name of a server's secret to the name of the one that takes its place,
+	// and a [Server.LoginKey] to the name of a login.
 	Credentials map[string]string `json:"credentials,omitempty"`
 	// Row is what stop_when sees as row.
 	Row map[string]string `json:"row,omitempty"`
+	// Cells replace {{row.NAME}} in the definition: see [Definition.Columns]. While it is nil, that is sent as text.
+	Cells map[string]string `json:"cells,omitempty"`
+	// History is a conversation that has already been had, which the first turn carries on.
+	History []Message `json:"history,omitempty"`
+	// Attachments go with the first turn.
+	Attachments []Attachment `json:"attachments,omitempty"`
+	// Tools are offered beside those of the agent's servers. The tool policy is not about them.
+	Tools []GoalTool `json:"tools,omitempty"`
+	// Files map paths to texts, which are written into the workdir of each isolated server before it starts.
+	Files map[string]string `json:"files,omitempty"`
+	// Tags are what a [Condition] on the finished instance sees as tags.
+	Tags []string `json:"tags,omitempty"`
+	// User, if set, carries the conversation on after Turns, which may then be empty.
+	User *User `json:"user,omitempty"`
+	// FixtureState is an object whose parts take the place of those in the servers' State.
+	FixtureState json.RawMessage `json:"fixture_state,omitempty"`
 	// Draw varies a simulated model's luck between repetitions. No real model sees it.
 	Draw int `json:"draw,omitempty"`
 }
@@ -31,6 +48,10 @@ type Instance struct {
 	// Elapsed is time spent on models and tools, without start-up, waits or failed attempts.
 	Elapsed  time.Duration `json:"elapsed_ns,omitempty"`
 	Warnings []string      `json:"warnings,omitempty"`
+	// CallsReported is set once a command agent has said which tools it called, even if none.
+	CallsReported bool `json:"calls_reported,omitempty"`
+	// FixtureState is the state of its fixtures, as their tools have left it. It is nil if they keep none.
+	FixtureState json.RawMessage `json:"fixture_state,omitempty"`
 	// State is the conversation and the outstanding calls, in a form that only this package reads.
 	State State `json:"state,omitzero"`
 }
@@ -38,10 +59,11 @@ type Instance struct {
 // A StopReason says why an instance ended.
 type StopReason string
 
-// The reasons for which an instance ends. All but the first two mean that it stopped short.
+// The reasons for which an instance ends. All but the first three mean that it stopped short.
 const (
 	StopAnswered        StopReason = "answered"
 	StopWhen            StopReason = "stop_when"
+	StopMaxTurns        StopReason = "max_turns"
 	StopMaxIterations   StopReason = "max_iterations"
 	StopMaxTotalTokens  StopReason = "max_total_tokens"
 	StopMaxOutputTokens StopReason = "max_output_tokens"
@@ -50,34 +72,53 @@ const (
 	StopRefusal         StopReason = "refusal"
 	StopContextOverflow StopReason = "context_overflow"
 	StopContract        StopReason = "contract"
+	StopMalformedReply  StopReason = "malformed_reply"
 )
 
 // Short reports whether the agent ended without an answer to check.
-func (r StopReason) Short() bool { return r != StopAnswered && r != StopWhen }
+func (r StopReason) Short() bool { return r != StopAnswered && r != StopWhen && r != StopMaxTurns }
 
 // A StepKind says what a [Step] records.
 type StepKind string
 
 // The kinds of step.
 const (
-	StepUser    StepKind = "user"    // a turn of the goal
+	StepUser    StepKind = "user"    // a message to the agent, which begins a turn
 	StepModel   StepKind = "model"   // a round trip to the model: one iteration
 	StepSummary StepKind = "summary" // a round trip that compacted the context
 	StepTool    StepKind = "tool"    // a tool call
 	StepFailed  StepKind = "failed"  // a request that gave no usable reply; its cost is not the agent's
+	// StepUserModel is a round trip to the model that plays the user. If it has words for the agent, a StepUser follows.
+	StepUserModel StepKind = "user_model"
+
+	// StepProgram ends a metered agent's turn, with its output and the time that went on neither models nor tools.
+	StepProgram StepKind = "program"
+	// StepEmbedding is a metered agent's request for embeddings. It is no iteration.
+	StepEmbedding StepKind = "embedding"
+
+	StepExample StepKind = "example" // a message of the definition's history
+	StepHistory StepKind = "history" // a message of the goal's history
 )
 
 // A Step is one entry of the transcript.
 type Step struct {
 	Kind      StepKind      `json:"kind"`
+	Role      string        `json:"role,omitempty"` // of a message of history
 	Text      string        `json:"text,omitempty"` // the message, reply, summary or cause of failure
 	Reasoning string        `json:"reasoning,omitempty"`
+	Model     string        `json:"model,omitempty"`    // the one that answered, as the reply names it
 	Usage     *Usage        `json:"usage,omitempty"`    // nil if the provider reported none
 	CostUSD   *float64      `json:"cost_usd,omitempty"` // at the definition's prices; nil if unknown
 	Started   time.Time     `json:"started,omitzero"`
 	Duration  time.Duration `json:"duration_ns,omitempty"`
 	Wait      time.Duration `json:"wait_ns,omitempty"` // on rate limits and retries, before the step
 	Call      *Call         `json:"call,omitempty"`
+	// ByUser marks each request of a simulated user, failed or not. None of it is the agent's.
+	ByUser bool `json:"by_user,omitempty"`
+	// Follows is the answer before a StepUser, where that is not just the text of the replies before it.
+	Follows *string `json:"follows,omitempty"`
+	// ModelKey is the key of a metered agent's Models that the request named, if any: see [Definition.ForModel].
+	ModelKey string `json:"model_key,omitempty"`
 }
 
 // A Call is a tool call and what came of it.

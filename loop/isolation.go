@@ -30,7 +30,7 @@ func (r *run) startServers(ctx context.Context) error {
 	var group sync.WaitGroup
 	for i, server := range servers {
 		if server.isolated() {
-			group.Go(func() { r.private[i], errs[i] = h.connect(ctx, server, r.credentials) })
+			group.Go(func() { r.private[i], errs[i] = r.connectAlone(ctx, i) })
 		}
 	}
 	group.Wait()
@@ -94,7 +94,7 @@ func (r *run) touch(server int) {
 func (r *run) workdirs() map[string]string {
 	var dirs map[string]string
 	for i, s := range r.definition.Servers {
-		if s.Workdir != "" {
+		if s.hasWorkdir() {
 			if dirs == nil {
 				dirs = map[string]string{}
 			}

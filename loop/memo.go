@@ -26,27 +26,27 @@ func (m *memo[T]) get(key string, compile func(key string) (T, error)) (T, error
 	return entry()
 }
 
-// A shared does each slow thing once and remembers how it went, unless its caller gave up.
-type shared[T any] struct {
+// A onceByKey does each slow thing once and remembers how it went, unless its caller gave up.
+type onceByKey[T any] struct {
 	mu      sync.Mutex
-	entries map[string]*sharedEntry[T]
+	entries map[string]*onceEntry[T]
 }
 
-type sharedEntry[T any] struct {
+type onceEntry[T any] struct {
 	turn  chan struct{} // a lock that can be given up on
 	done  bool
 	value T
 	err   error
 }
 
-func (s *shared[T]) get(ctx context.Context, key string, build func() (T, error)) (T, error) {
+func (s *onceByKey[T]) get(ctx context.Context, key string, build func() (T, error)) (T, error) {
 	s.mu.Lock()
 	entry := s.entries[key]
 	if entry == nil {
 		if s.entries == nil {
-			s.entries = map[string]*sharedEntry[T]{}
+			s.entries = map[string]*onceEntry[T]{}
 		}
-		entry = &sharedEntry[T]{turn: make(chan struct{}, 1)}
+		entry = &onceEntry[T]{turn: make(chan struct{}, 1)}
 		s.entries[key] = entry
 	}
 	s.mu.Unlock()

@@ -18,11 +18,16 @@ type commandReport struct {
 	calls  []Call
 }
 
+// namesCalls is false if the report left its calls out, or gave only their number.
+func (c commandReport) namesCalls() bool {
+	return c.calls != nil && (len(c.calls) == 0 || c.calls[0].Tool != "unnamed")
+}
+
 func (c commandReport) cost(price *Price) float64 {
 	total := 0.0
-	for _, usage := range c.usage {
-		if price != nil {
-			total += price.Cost(usage).Total()
+	for i := range c.usage {
+		if usd := costOf(price, &c.usage[i]); usd != nil {
+			total += *usd
 		}
 	}
 	return total

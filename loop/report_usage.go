@@ -8,38 +8,11 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/sweep/sweep/loop/internal/provider/wire"
 )
 
-const maxReportedTokens = 1 << 40
-
-// reportedUsage is one request's usage as a command agent gives it: under our names, or as its provider's SDK returned it.
-type reportedUsage struct {
-	Usage
-	Input  *int `json:"input_tokens"`
-	Output *int `json:"output_tokens"`
-
-	// Anthropic counts these outside input_tokens.
-	CacheReadInput     int `json:"cache_read_input_tokens"`
-	CacheCreationInput int `json:"cache_creation_input_tokens"`
-	CacheCreation      struct {
-		Long int `json:"ephemeral_1h_input_tokens"`
-	} `json:"cache_creation"`
-
-	// OpenAI's Responses, and then its Chat Completions.
-	InputDetails      usageDetails `json:"input_tokens_details"`
-	OutputDetails     usageDetails `json:"output_tokens_details"`
-	Prompt            *int         `json:"prompt_tokens"`
-	Completion        *int         `json:"completion_tokens"`
-	PromptDetails     usageDetails `json:"prompt_tokens_details"`
-	CompletionDetails usageDetails `json:"completion_tokens_details"`
-}
-
-type usageDetails struct {
-	Cached     int `json:"cached_tokens"`
-	CacheWrite int `json:"cache_write_tokens"`
-	Reasoning  int `json:"reasoning_tokens"`
-}
-
+// parseUsage reads a command agent's usage: under our names, or as its provider's SDK returned it.
 func parseUsage(value json.RawMessage) ([]Usage, error) {
 	if isNull(value) || compactJSON(value) == "{}" {
 		return nil, nil
@@ -48,16 +21,16 @@ func parseUsage(value json.RawMessage) ([]Usage, error) {
 		value = json.RawMessage("[" + string(value) + "]")
 	}
 	var (
-		entries []reportedUsage
+		entries []wire.Usage
 		keyed   []map[string]json.RawMessage
 	)
 	if json.Unmarshal(value, &entries) != nil || json.Unmarshal(value, &keyed) != nil || len(entries) > maxReportedEntries {
 		return nil, fmt.Errorf("give an object of whole numbers, or a list of at most %d", maxReportedEntries)
 	}
 	usage := make([]Usage, len(entries))
-	for i, entry := range entries {
+	for i := range entries {
 		var err error
-		if usage[i], err = entry.usage(); err != nil {
+		if usage[i], err = reportedUsage(&entries[i]); err != nil {
 			return nil, err
 		}
 		if key := unreadCacheKey(keyed[i], 2); key != "" && usage[i].CacheRead+usage[i].CacheWrite == 0 {
@@ -67,28 +40,15 @@ func parseUsage(value json.RawMessage) ([]Usage, error) {
 	return usage, nil
 }
 
-func (r reportedUsage) usage() (Usage, error) {
-	input, output := cmp.Or(r.Input, r.Prompt), cmp.Or(r.Output, r.Completion)
+func reportedUsage(r *wire.Usage) (Usage, error) {
 	// Counts under other names must not pass for zero.
-	if input == nil || output == nil {
+	if cmp.Or(r.Input, r.Prompt) == nil || cmp.Or(r.Output, r.Completion) == nil {
 		return Usage{}, errors.New("give both input_tokens and output_tokens, or leave usage out")
 	}
-	u := Usage{
-		Input: *input, Output: *output,
-		CacheRead:      cmp.Or(r.CacheRead, r.InputDetails.Cached, r.PromptDetails.Cached),
-		CacheWrite:     cmp.Or(r.CacheWrite, r.InputDetails.CacheWrite, r.PromptDetails.CacheWrite),
-		CacheWriteLong: cmp.Or(r.CacheWriteLong, r.CacheCreation.Long),
-		Reasoning:      cmp.Or(r.Reasoning, r.OutputDetails.Reasoning, r.CompletionDetails.Reasoning),
+	u := usageOf(r.AsReported())
+	if min(u.Input, u.Output, u.CacheRead, u.CacheWrite, u.CacheWriteLong, u.Reasoning) < 0 {
+		return u, errors.New("a count is negative, beyond belief or not a number")
 	}
-	counts := []int{u.Input, u.Output, u.CacheRead, u.CacheWrite, u.CacheWriteLong, u.Reasoning, r.CacheReadInput, r.CacheCreationInput}
-	if slices.Min(counts) < 0 || int64(slices.Max(counts)) > maxReportedTokens {
-		return u, errors.New("a count is negative or beyond belief")
-	}
-	// Proxies that give Anthropic's counts beside OpenAI's have already added them to the input.
-	if r.Prompt == nil && u.CacheRead+u.CacheWrite == 0 {
-		u.Input += r.CacheReadInput + r.CacheCreationInput
-	}
-	u.CacheRead, u.CacheWrite = cmp.Or(u.CacheRead, r.CacheReadInput), cmp.Or(u.CacheWrite, r.CacheCreationInput)
 	if u.CacheRead > u.Input-u.CacheWrite || u.CacheWriteLong > u.CacheWrite || u.Reasoning > u.Output {
 		return u, errors.New("input_tokens must include the cached tokens, and output_tokens the reasoning tokens")
 	}

@@ -3,9 +3,11 @@ package loop
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math"
 	"time"
 
+	"github.com/sweep/sweep/loop/internal/blame"
 	"github.com/sweep/sweep/loop/internal/provider"
 )
 
@@ -24,17 +26,16 @@ type roundTrip struct {
 // send makes a request. If there is a reply, its time and usage are charged to
 // the instance, and the caller records its step. If the
 // instance ran out of time instead, Stop is set.
-func (r *run) send(ctx context.Context, c *channel, conversation []provider.Message, last request) (provider.Reply, *roundTrip, error) {
+func (r *run) send(ctx context.Context, c *requestKind, conversation []provider.Message, last request) (provider.Reply, *roundTrip, error) {
 	if err := r.interrupted(ctx); err != nil {
 		return provider.Reply{}, nil, err
 	}
 	body := c.codec.Encode(conversation)
 	t := &roundTrip{run: r, size: sizeOf(body, conversation)}
-	t.worstUSD = worstCost(r.definition.Model.Price, c.inputBound(t.size, last), c.maxOutput)
-	exchange := provider.Exchange{
-		Codec: c.codec, Conversation: conversation, Body: body,
-		Timeout: r.timeLeft(r.in.Elapsed), Pause: r.options.Pause, Before: t.before, After: t.after,
-	}
+	t.worstUSD = r.worstCost(r.definition.Price(), c.inputBound(t.size, last), c.maxOutput)
+	exchange := t.exchange(c.codec, conversation, body)
+	exchange.Timeout = r.timeLeft(r.in.Elapsed)
+	exchange.Flex = r.definition.requestedTier() == provider.Flex
 	var reply provider.Reply
 	var err error
 	if c.simulated != nil {
@@ -48,6 +49,14 @@ func (r *run) send(ctx context.Context, c *channel, conversation []provider.Mess
 	t.charge(&reply)
 	r.redactReply(&reply)
 	return reply, t, nil
+}
+
+func (t *roundTrip) exchange(codec provider.Codec, conversation []provider.Message, body []byte) provider.Exchange {
+	return provider.Exchange{
+		Codec: codec, Conversation: conversation, Body: body,
+		Pause: t.options.Pause, Before: t.before, After: t.after,
+		MaxCostUSD: t.worstUSD, Wait: t.options.Wait, OnWait: t.onWait(t.definition.Model.peer()), Probe: t.probe,
+	}
 }
 
 func (t *roundTrip) before(ctx context.Context) error {
@@ -67,7 +76,17 @@ func (t *roundTrip) before(ctx context.Context) error {
 }
 
 func (t *roundTrip) after(attempt provider.Attempt) {
+	if step := t.settleAttempt(attempt); attempt.Err != nil {
+		step.Text = t.host.Redact(attempt.Err.Error())
+		t.record(step)
+		t.unsaved = !attempt.Unbilled
+	}
+}
+
+// settleAttempt tells the caller what an attempt cost, and returns it as a failed step.
+func (t *roundTrip) settleAttempt(attempt provider.Attempt) Step {
 	t.last = attempt
+	t.noteTier(attempt.Usage)
 	step := t.step(StepFailed)
 	switch {
 	case step.CostUSD != nil:
@@ -77,20 +96,18 @@ func (t *roundTrip) after(attempt provider.Attempt) {
 	default:
 		t.settle(t.worstUSD)
 	}
-	if attempt.Err != nil {
-		step.Text = t.host.Redact(attempt.Err.Error())
-		t.record(step)
-		t.unsaved = !attempt.Unbilled
-	}
+	return step
 }
 
 // step describes the latest attempt.
 func (t *roundTrip) step(kind StepKind) Step {
-	attempt, price := &t.last, t.definition.Model.Price
-	step := Step{Kind: kind, Usage: (*Usage)(attempt.Usage), Started: attempt.Started, Duration: attempt.Duration, Wait: attempt.Wait}
-	if step.Usage != nil && price != nil {
-		step.CostUSD = new(price.Cost(*step.Usage).Total())
-	} else if attempt.Unbilled || price.free() {
+	attempt, price := &t.last, t.definition.Price()
+	step := Step{
+		Kind: kind, Usage: optionalUsage(attempt.Usage),
+		Started: attempt.Started, Duration: attempt.Duration, Wait: attempt.Wait, ByUser: t.playsUser,
+	}
+	step.CostUSD = costOf(price, step.Usage)
+	if step.CostUSD == nil && (attempt.Unbilled || price.free()) {
 		step.CostUSD = new(0.0)
 	}
 	return step
@@ -102,19 +119,23 @@ func (t *roundTrip) fail(ctx context.Context, err error) error {
 	switch {
 	case t.refused != nil:
 		return t.refused
+	case errors.Is(err, blame.ErrGone):
+		err = stoppedError{fmt.Errorf("the model is %w", err)}
 	case errors.Is(err, provider.ErrTimeout):
 		t.in.Elapsed = max(t.in.Elapsed+t.last.Duration, time.Duration(t.definition.Timeout))
 		t.stopAtLimit()
 		if !t.last.Unbilled {
 			t.warn("a request was cut off by the timeout; whatever it was billed is not in the cost")
 		}
+		if t.endpoint != nil && !t.endpoint.Heard() {
+			t.warn("the model had answered nothing at all, not even a probe, when it timed out; " +
+				"it may have been away rather than slow")
+		}
 		return nil
 	case ctx.Err() != nil:
 		return ctx.Err()
-	case errors.Is(err, provider.ErrPaused):
+	case errors.Is(err, blame.ErrPaused):
 		return ErrPaused
-	case errors.Is(err, provider.ErrStopped):
-		err = stoppedError{err}
 	}
 	return t.host.secrets.Error(err)
 }
@@ -126,11 +147,14 @@ func (e stoppedError) Unwrap() []error { return []error{ErrModelStopped, e.error
 
 // charge holds a reply against the instance's limits.
 func (t *roundTrip) charge(reply *provider.Reply) {
+	if t.playsUser {
+		return
+	}
 	t.in.Elapsed += t.last.Duration
 	var usage Usage
 	switch {
 	case reply.Usage != nil:
-		usage = Usage(*reply.Usage)
+		usage = usageOf(*reply.Usage)
 		t.size.Input, t.size.Output = usage.Input, usage.Output
 	case t.last.Unbilled:
 	default:
@@ -143,15 +167,20 @@ func (t *roundTrip) charge(reply *provider.Reply) {
 			t.warn("a reply reported no usage, so max_total_tokens and max_cost were held against an estimate")
 		}
 	}
-	t.state.Tokens += usage.Input + usage.Output
-	if price := t.definition.Model.Price; price != nil {
-		t.state.CostUSD += price.Cost(usage).Total()
+	t.chargeUsage(usage)
+}
+
+func (r *run) chargeUsage(usage Usage) {
+	r.state.Tokens += usage.Input + usage.Output
+	if price := r.definition.Price(); price != nil {
+		r.state.CostUSD += price.Cost(usage).Total()
 	}
 }
 
 func (r *run) redactReply(reply *provider.Reply) {
 	secrets, message := &r.host.secrets, &reply.Message
 	reply.Reasoning = secrets.Text(reply.Reasoning)
+	reply.Oddity = secrets.Text(reply.Oddity)
 	if secrets.Text(message.Text) != message.Text {
 		r.warn(redactedWarning)
 	}

@@ -10,6 +10,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -19,23 +20,31 @@ import (
 )
 
 // RunOptions let a caller watch, pay for and interrupt a run. All are optional.
-// A parallel loop calls them from several goroutines, but only Reserve overlaps with itself.
+// A parallel loop calls them from several goroutines, but only Reserve and OnWait overlap with themselves.
 type RunOptions struct {
 	// Reserve is called before each attempt at a request and each priced tool
 	// call, with the most that it can cost: +Inf if the model has no price or no
 	// cap on its output. settle is then told the cost: 0 if nothing was billed or
 	// there is no price, and the reservation (if finite) where the cost is unknown.
 	// Run returns Reserve's error unchanged. Time spent in Reserve is not the agent's.
-	// A command agent reserves 0 and settles what it reports.
+	// A command agent that is not metered reserves 0 and settles what it reports.
 	Reserve func(ctx context.Context, worstUSD float64) (settle func(spentUSD float64), err error)
-	// OnStep sees each step as it joins the transcript.
+	// OnStep sees each step as it joins the transcript. It also sees each probe
+	// of a model that seems to be away, as a [StepFailed] that joins none.
 	OnStep func(Step)
 	// Checkpoint is called whenever an unfinished instance holds paid work that
 	// it did not hold before. The instance does not change during the call.
+	// A [Journal] gives just what is new.
 	Checkpoint func(*Instance) error
 	// Pause, once closed, lets what is in flight finish; Run then returns
 	// [ErrPaused]. A remote task is left running.
 	Pause <-chan struct{}
+	// Wait is how long to wait for a model or server that has answered this host, and has gone away.
+	// With 0, only a blip of a few seconds is ridden out.
+	Wait time.Duration
+	// OnWait is told when the run begins to wait for one, such as `model "small"`, and why.
+	// It is told again, with a nil cause, before the run goes on.
+	OnWait func(peer string, cause error)
 	// Approve answers approval requests in place of [Goal.Approve].
 	Approve func(Call) bool
 	// Input answers servers' input requests in place of [Goal.Inputs], or declines them.
@@ -62,9 +71,18 @@ type run struct {
 	state   *state
 	options RunOptions
 	private []*connection // the isolated servers, in the order of the definition
+	// finishing is set while a pause does not stop new work, since what is under way could not be resumed.
+	finishing bool
 
-	mu     sync.Mutex // guards the instance while tools run
-	asking sync.Mutex // one question to a person at a time
+	user      *Agent // who plays the goal's User
+	playsUser bool   // Agent is that one, for one request
+
+	serviceWait time.Duration // for a deployed agent's service, and in no step yet
+
+	mu       sync.Mutex    // guards the instance while tools run
+	restarts map[int]int64 // of each server that has been called, as of the latest call
+	asking   sync.Mutex    // one question to a person at a time
+	changing sync.Mutex    // one call of a fixture with a state at a time
 }
 
 // Run carries an instance on until its Stop is set, and then returns nil.
@@ -77,8 +95,15 @@ func (a *Agent) Run(ctx context.Context, in *Instance, options RunOptions) error
 	if err := cmp.Or(a.unready, a.definition.CheckGoal(in.Goal), a.checkPrincipal(&in.Goal)); err != nil {
 		return err
 	}
-	r := &run{Agent: a, in: in, options: options}
+	own, err := a.readyFor(&in.Goal)
+	if err != nil {
+		return err
+	}
+	r := &run{Agent: own, in: in, options: options}
 	if err := r.begin(); err != nil {
+		return err
+	}
+	if err := r.prepareUser(ctx); err != nil {
 		return err
 	}
 	if err := r.startServers(ctx); err != nil {
@@ -90,6 +115,7 @@ func (a *Agent) Run(ctx context.Context, in *Instance, options RunOptions) error
 			return err
 		}
 	}
+	r.warnOfChangedTools(ctx)
 	if options.BeforeCleanup != nil {
 		options.BeforeCleanup(r.workdirs())
 	}
@@ -108,14 +134,15 @@ func (r *run) begin() error {
 		r.in.State.state = &state{Model: r.modelID, Answered: true}
 		r.in.State.state.History.Messages = make([]provider.Message, 0, 2)
 		r.in.Steps = make([]Step, 0, 2)
+		r.recordHistory()
+		r.in.FixtureState = r.definition.startingState(&r.in.Goal)
 	}
 	r.state = r.in.State.state
 	if r.state.Model != r.modelID {
 		// One model's signatures and token counts mean nothing to another.
-		for i := range r.state.History.Messages {
-			r.state.History.Messages[i].Raw = nil
-		}
-		r.state.Model, r.state.Last = r.modelID, request{}
+		r.state.History = r.state.History.Unsigned()
+		r.state.Model = r.modelID
+		r.state.Last = request{}
 	}
 	return nil
 }
@@ -128,13 +155,18 @@ func (r *run) advance(ctx context.Context) error {
 		return r.callTools(ctx)
 	case s.Unreviewed:
 		return r.review()
+	case s.Answered && r.onLastTurn():
+		r.endConversation()
 	case s.Answered && s.Asked >= len(r.in.Goal.Turns):
-		r.finish(StopAnswered)
+		return r.hearUser(ctx)
+	case r.checkUnbegun() != nil:
+		return r.checkUnbegun()
 	case r.stopAtLimit():
 	case s.Answered:
-		r.ask()
-	case s.Iterations >= cmp.Or(r.definition.MaxIterations, DefaultMaxIterations):
-		r.stop(StopMaxIterations, fmt.Sprintf("no answer after %d iterations", s.Iterations))
+		r.ask(r.in.Goal.Turns[s.Asked])
+	case r.stopAtIterations():
+	case r.definition.Command.isDeployed():
+		return r.askService(ctx)
 	case r.definition.Command != nil:
 		return r.runCommand(ctx)
 	default:
@@ -143,20 +175,29 @@ func (r *run) advance(ctx context.Context) error {
 	return nil
 }
 
-func (r *run) ask() {
+func (r *run) ask(message string) {
 	s := r.state
-	text := r.definition.question(&r.in.Goal, s.Asked)
+	text := r.definition.question(&r.in.Goal, message, s.Asked)
+	step := Step{Kind: StepUser, Text: r.host.Redact(text)}
+	if answerBefore(r.in.Steps, nil) != r.in.Answer {
+		step.Follows = new(r.in.Answer)
+	}
 	s.add(provider.Message{Role: provider.User, Text: text})
-	s.Asked, s.Iterations, s.Answered = s.Asked+1, 0, false
+	s.Asked++
+	s.Iterations = 0
+	s.Answered = false
 	r.in.Answer = ""
-	r.record(Step{Kind: StepUser, Text: r.host.Redact(text)})
+	r.record(step)
+	r.noteTurnStart()
 }
 
 // review ends an iteration that did not give the final answer.
 func (r *run) review() error {
 	if r.stopWhen != nil {
 		holds, err := r.stopWhen.Holds(&r.definition, r.in)
-		if err != nil {
+		if errors.Is(err, ErrAnswerBreaksExpr) {
+			r.warn("stop_when could not be worked out from some replies, and was taken as false for those")
+		} else if err != nil {
 			return r.host.secrets.Error(fmt.Errorf("stop_when: %w", err))
 		}
 		if holds {
@@ -181,7 +222,7 @@ func (r *run) finish(reason StopReason) {
 
 func (r *run) stop(reason StopReason, detail string) { r.in.Stop, r.in.Detail = reason, detail }
 
-// limitReached returns the limit that rules out more work, or "".
+// limitReached returns the limit that rules out more work, or "". [run.stopsBefore] must know where it is asked.
 func (r *run) limitReached() (reason StopReason, detail string) {
 	d, s := &r.definition, r.state
 	// Sums of decimal prices fall a hair short of the limit that they reach.
@@ -205,6 +246,14 @@ func (r *run) stopAtLimit() bool {
 	return reason != ""
 }
 
+func (r *run) stopAtIterations() bool {
+	reached := r.state.Iterations >= r.definition.iterationLimit()
+	if reached {
+		r.stop(StopMaxIterations, fmt.Sprintf("no answer after %d iterations", r.state.Iterations))
+	}
+	return reached
+}
+
 // timeLeft returns what remains of the timeout after spent, or 0 if there is no timeout.
 func (r *run) timeLeft(spent time.Duration) time.Duration {
 	if r.definition.Timeout == 0 {
@@ -215,7 +264,7 @@ func (r *run) timeLeft(spent time.Duration) time.Duration {
 
 // interrupted returns the reason not to start anything new, if there is one.
 func (r *run) interrupted(ctx context.Context) error {
-	if err := ctx.Err(); err != nil {
+	if err := ctx.Err(); err != nil || r.finishing {
 		return err
 	}
 	select {
@@ -239,6 +288,7 @@ func (r *run) reserve(ctx context.Context, worstUSD float64) (settle func(float6
 }
 
 func (r *run) record(step Step) {
+	step.separateReasoning()
 	r.in.Steps = append(r.in.Steps, step)
 	if r.options.OnStep != nil {
 		r.options.OnStep(step)
@@ -256,4 +306,9 @@ func (r *run) warn(warning string) {
 	if !slices.Contains(r.in.Warnings, warning) {
 		r.in.Warnings = append(r.in.Warnings, warning)
 	}
+}
+
+// withdrawWarning is for one that a later turn has shown to be untrue.
+func (r *run) withdrawWarning(warning string) {
+	r.in.Warnings = slices.DeleteFunc(slices.Clone(r.in.Warnings), func(w string) bool { return w == warning })
 }

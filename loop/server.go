@@ -8,16 +8,19 @@ import (
 // DefaultToolTimeout bounds a tool call when its server sets no Timeout.
 const DefaultToolTimeout = Duration(60 * time.Second)
 
-// A Server is an MCP server: a program (Command), an address (URL), or tools
-// declared in place (Tools). Command, Env, URL and Headers may hold secret references.
+// A Server is an MCP server: a program (Command), an address (URL), tools declared
+// in place (Tools), or one of sweep's own (Builtin). Command, Env, URL and Headers may hold secret references.
 type Server struct {
 	Name    string            `json:"name"`
 	Command []string          `json:"command,omitempty"`
 	Env     map[string]string `json:"env,omitempty"`
 	URL     string            `json:"url,omitempty"`
 	Headers map[string]string `json:"headers,omitempty"`
+	OAuth   *OAuth            `json:"oauth,omitempty"`
 	Tools   []FixtureTool     `json:"tools,omitempty"`
 	Data    json.RawMessage   `json:"data,omitempty"` // what Tools see as data
+	// State is an object that Tools can read and change. Each instance starts with a copy of its own.
+	State json.RawMessage `json:"state,omitempty"`
 
 	ToolPrices map[string]float64 `json:"tool_prices,omitempty"` // USD a call
 	Timeout    Duration           `json:"timeout,omitempty"`     // for each call
@@ -29,10 +32,15 @@ type Server struct {
 	Watch   []string `json:"watch,omitempty"`   // globs, relative to Dir
 	Version string   `json:"version,omitempty"`
 	Sandbox *Sandbox `json:"sandbox,omitempty"`
+
+	// Builtin is "shell" for run, read and write tools. They are always sandboxed, and each
+	// instance has its own folder: a copy of Workdir, or an empty one.
+	Builtin string `json:"builtin,omitempty"`
 }
 
 // A FixtureTool is served in process. Its result is the value of an expr over
-// args, the call's arguments, and data, the server's data.
+// args, the call's arguments, and data, the server's data. If the server has a State,
+// the expr sees that as state, and changes it with set, append and remove.
 type FixtureTool struct {
 	Name        string          `json:"name"`
 	Description string          `json:"description,omitempty"`

@@ -13,6 +13,8 @@ import (
 
 const stateFormat = 1
 
+var errDamagedState = errors.New("the instance's state is damaged; start a new instance")
+
 // State is the part of an [Instance] that only this package reads. A copy
 // shares its contents; to fork an instance, pass it through JSON.
 type State struct {
@@ -29,9 +31,11 @@ type state struct {
 	Longest time.Duration `json:"longest_ns,omitempty"`
 
 	Model      string `json:"model"`              // whose signatures the history holds
-	Asked      int    `json:"asked"`              // turns of the goal
+	Asked      int    `json:"asked"`              // turns
 	Iterations int    `json:"iterations"`         // on the newest of them
 	Answered   bool   `json:"answered,omitempty"` // the newest of them
+	// UserLeft is set once a simulated user has ended the conversation. Its last words may be unanswered.
+	UserLeft bool `json:"user_left,omitempty"`
 	// Unreviewed is set from the end of an iteration until stop_when has been asked.
 	Unreviewed bool `json:"unreviewed,omitempty"`
 
@@ -39,6 +43,11 @@ type state struct {
 	Tokens  int     `json:"tokens"`
 	CostUSD float64 `json:"cost_usd"`
 	Last    request `json:"last,omitzero"`
+
+	Conversation string `json:"conversation,omitempty"` // the id that a command agent is given
+	Posted       bool   `json:"posted,omitempty"`       // a deployed agent may have the newest turn, unanswered
+	// TurnStart is set where the newest turn can be taken back.
+	TurnStart *turnStart `json:"turn_start,omitempty"`
 
 	Isolated string `json:"isolated,omitempty"` // an isolated server that has been called
 	Session  string `json:"session,omitempty"`  // names the isolated servers that a host keeps
@@ -85,6 +94,15 @@ func saveMessage(message provider.Message) savedMessage {
 		saved.Calls = append(saved.Calls, savedCall{call, string(call.Arguments)})
 	}
 	return saved
+}
+
+func (m savedMessage) sound() bool {
+	for _, call := range m.Calls {
+		if !json.Valid([]byte(call.Arguments)) {
+			return false
+		}
+	}
+	return m.Raw == "" || json.Valid([]byte(m.Raw))
 }
 
 func (m savedMessage) restore() provider.Message {
@@ -156,10 +174,13 @@ func (s *State) UnmarshalJSON(data []byte) error {
 	}
 	saved.History.Summary = saved.Summary
 	for _, message := range saved.Messages {
+		if !message.sound() {
+			return errDamagedState
+		}
 		saved.History.Messages = append(saved.History.Messages, message.restore())
 	}
 	if !saved.sound() {
-		return errors.New("the instance's state is damaged; start a new instance")
+		return errDamagedState
 	}
 	s.state = &saved.state
 	return nil
@@ -170,16 +191,6 @@ func (s *state) sound() bool {
 	messages := s.History.Messages
 	if len(messages) == 0 {
 		return s.Asked == 0 && s.Answered && len(s.Calls) == 0
-	}
-	for _, message := range messages {
-		if message.Raw != nil && !json.Valid(message.Raw) {
-			return false
-		}
-		for _, call := range message.Calls {
-			if !json.Valid(call.Arguments) {
-				return false
-			}
-		}
 	}
 	return s.Asked > 0 && messages[0].Role == provider.User && len(s.Calls) == len(s.newest().Calls)
 }

@@ -19,6 +19,8 @@ type toolCall struct {
 	open  *openCall // guarded by run.mu
 	route route
 	known bool
+
+	offered *offeredCall // set if a command agent made the call
 }
 
 // callTools runs the calls of the newest turn that have no result yet.
@@ -28,7 +30,7 @@ func (r *run) callTools(ctx context.Context) error {
 	for i, asked := range s.newest().Calls {
 		if s.Calls[i].Result == nil {
 			way, known := r.routes[asked.Name]
-			calls = append(calls, &toolCall{r, asked, &s.Calls[i], way, known})
+			calls = append(calls, &toolCall{run: r, asked: asked, open: &s.Calls[i], route: way, known: known})
 		}
 	}
 	var err error
@@ -76,7 +78,17 @@ func (r *run) callTogether(ctx context.Context, calls []*toolCall) error {
 	errs := make([]error, len(calls))
 	var group sync.WaitGroup
 	for i, call := range calls {
-		group.Go(func() { errs[i] = call.carryOut(ctx) })
+		if !call.usesState() {
+			group.Go(func() { errs[i] = call.carryOut(ctx) })
+		}
+	}
+	// These go in the model's order, so that the same calls always leave the same state.
+	for i, call := range calls {
+		if call.usesState() {
+			if errs[i] = call.carryOut(ctx); errs[i] != nil {
+				break
+			}
+		}
 	}
 	group.Wait()
 	return cmp.Or(errs...)
@@ -104,8 +116,18 @@ func (c *toolCall) carryOut(ctx context.Context) error {
 	if refusal := c.refusal(); refusal != "" {
 		return c.conclude(toolbox.Result{Text: refusal, IsError: true})
 	}
+	if c.route.isGoals() {
+		return c.answerFromGoal()
+	}
+	if c.usesState() {
+		c.changing.Lock()
+		defer c.changing.Unlock()
+	}
 	for {
-		result, err := c.attempt(ctx)
+		result, err := c.call(ctx)
+		if err == nil {
+			err = c.checkMemory(result)
+		}
 		if err != nil {
 			return err
 		}
@@ -119,6 +141,27 @@ func (c *toolCall) carryOut(ctx context.Context) error {
 			return err
 		}
 	}
+}
+
+// checkMemory deals with a server that lost its memory between two of the instance's calls, through no fault of theirs.
+func (c *toolCall) checkMemory(result toolbox.Result) error {
+	server := &c.definition.Servers[c.route.server]
+	restarts := c.connection(c.route.server).conn.Restarts()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	before, called := c.restarts[c.route.server]
+	if c.restarts == nil {
+		c.restarts = map[int]int64{}
+	}
+	c.restarts[c.route.server] = restarts
+	switch {
+	case !called || restarts == before || result.Broke:
+	case server.isolated() && !c.options.KeepServers:
+		return fmt.Errorf("%w: its own copy of server %q died", ErrCannotResume, server.Name)
+	default:
+		c.warn("a server was restarted between two calls; anything that it kept only in memory was lost")
+	}
+	return nil
 }
 
 // refusal says why the call is not run, in words for the model, or returns "".
@@ -155,7 +198,7 @@ func (c *toolCall) approved() bool {
 func (c *toolCall) describe() Call {
 	call := Call{Tool: c.asked.Name, Arguments: c.asked.Arguments}
 	if c.known {
-		call.Server, call.Tool = c.definition.Servers[c.route.server].Name, c.route.tool
+		call.Server, call.Tool = c.serverOf(c.route), c.route.tool
 	}
 	if c.asked.Malformed != "" {
 		call.Arguments, _ = json.Marshal(c.asked.Malformed)
@@ -182,8 +225,15 @@ func (c *toolCall) conclude(result toolbox.Result) error {
 	if text != result.Text {
 		c.warn(redactedWarning)
 	}
+	if result.Broke && !result.OutOfTime {
+		c.warn("a tool call timed out or broke its server, which otherwise answered, so it counts as the agent's; " +
+			"if the server is at fault, so may these trials' failures be")
+	}
 	if result.Crowded {
 		c.warn(`a tool call timed out while its server had other calls; if it takes them one at a time, set isolation = "trial", or apply with --fresh and a lower --concurrency`)
+	}
+	if result.State != nil {
+		c.in.FixtureState = result.State
 	}
 	open := c.open
 	call.IsError, call.Attempts = result.IsError, open.Attempts
@@ -193,6 +243,7 @@ func (c *toolCall) conclude(result toolbox.Result) error {
 	cost := float64(open.Attempts) * c.route.price
 	open.Step = &Step{Kind: StepTool, Call: &call, CostUSD: &cost, Started: open.Started, Duration: open.Duration}
 	open.Result, open.Exchanges = &shown, nil
+	c.recordOffered()
 	c.recordCalls(false)
 	return c.checkpoint()
 }

@@ -44,7 +44,7 @@ func TestMisspeltToolsAreRefused(t *testing.T) {
 	prepareOn(t, host, d)
 	d.ApproveTools, d.ToolDescriptions["north/lookpu"], d.Servers[0].ToolPrices = []string{"north/lokup"}, "x", map[string]float64{"look": 1}
 	_, err := host.Prepare(t.Context(), d, nil)
-	same(t, fieldsOf(err), []string{"approve_tools", "tool_descriptions", "tool_prices"})
+	same(t, fieldsOf(err), []string{"tool_descriptions", "approve_tools", "tool_prices"})
 	mentions(t, err, `did you mean "lookup"?`)
 }
 

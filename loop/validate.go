@@ -4,9 +4,11 @@ import (
 	"encoding/json"
 	"maps"
 	"math"
+	"reflect"
 	"slices"
 	"strings"
 
+	"github.com/sweep/sweep/loop/internal/provider"
 	"github.com/sweep/sweep/loop/internal/toolbox"
 )
 
@@ -22,12 +24,12 @@ func (d Definition) Validate() error {
 		d.validateTools(&p)
 		d.validateLimits(&p)
 	}
+	d.validateSharedState(&p)
 	if d.Timeout < 0 {
 		p.add("timeout", "must be positive")
 	}
-	if d.QuestionTemplate != "" && !strings.Contains(d.QuestionTemplate, promptMark) {
-		p.add("question_template", "lacks %s, so the model would never see the question", promptMark)
-	}
+	d.validateTemplate(&p)
+	p.history(d.History)
 	p.schema("input_schema", d.InputSchema)
 	p.schema("output_schema", d.OutputSchema)
 	return p.err()
@@ -44,7 +46,7 @@ func (p *problems) schema(field string, source json.RawMessage) {
 func (p *problems) oneOf(field, value string, allowed ...string) bool {
 	ok := value == "" || slices.Contains(allowed, value)
 	if !ok {
-		p.add(field, "%q is not one of %s%s", value, strings.Join(allowed, ", "), suggest(value, allowed))
+		p.add(field, "cannot be %q%s", value, suggest(value, allowed))
 	}
 	return ok
 }
@@ -81,12 +83,15 @@ func (d *Definition) validateModel(p *problems) {
 	if !p.oneOf("prompt_cache", d.PromptCache, "short", "long") {
 		settings.PromptCache = ""
 	}
+	if !p.oneOf("service_tier", d.ServiceTier, provider.DefaultTier, provider.Flex, provider.Priority) {
+		settings.ServiceTier = ""
+	}
 	if len(d.ExtraBody) > 0 && json.Unmarshal(d.ExtraBody, new(map[string]json.RawMessage)) != nil {
 		p.add("extra_body", "must be an object")
 		settings.ExtraBody = nil
 	}
 	if unusable == nil {
-		_, err := wireFormats[d.Model.Provider].newCodec(settings)
+		_, err := providerNamed(d.Model.Provider).NewCodec(settings)
 		*p = append(*p, unjoin(settingErrors(err))...)
 	}
 }
@@ -131,15 +136,25 @@ func (d *Definition) validateLimits(p *problems) {
 	condition, err := CompileCondition(d.StopWhen)
 	if err != nil {
 		p.add("stop_when", "%v", err)
-	} else if d.Model.Price == nil && slices.ContainsFunc(modelCostNames(), condition.Uses) {
+		return
+	}
+	if condition.Uses("tags") {
+		p.add("stop_when", "cannot read tags, which never change what an agent does; use a column of row")
+	}
+	if atStart, _ := d.Measure(nil, Consumption{}); condition.firstUnknown(atStart) != "" {
 		p.add("stop_when", "uses a cost, and %s has no price; give it one", d.Model.label())
 	}
 }
 
+// commandAgentFields are those that a command agent may have. Any other is refused, so that none is ignored.
+// context_keep and context_limit go with context, whose refusal speaks for them.
+var commandAgentFields = []string{
+	"command", "model", "system", "instructions", "question_template", "history", "timeout",
+	"input_schema", "output_schema", "context_keep", "context_limit",
+}
+
 func (d *Definition) validateCommand(p *problems) {
-	if len(d.Command.Args) == 0 || d.Command.Args[0] == "" {
-		p.add("command", "names no program")
-	}
+	d.Command.validateProgram(p)
 	p.variables("env", d.Command.Env)
 	p.globs("watch", d.Command.Watch)
 	for _, name := range slices.Sorted(maps.Keys(d.Command.Params)) {
@@ -147,24 +162,25 @@ func (d *Definition) validateCommand(p *problems) {
 			p.add("params", "%s is not JSON", name)
 		}
 	}
-	if d.Model.Price != nil {
+	d.validateIO(p)
+	d.validateOffer(p)
+	d.validateMetered(p)
+	if d.Model.Price != nil && !d.IsMetered() {
 		d.Model.Price.validate(p)
 	}
-	n := d.Normalize()
-	for _, field := range []struct {
-		name string
-		set  bool
-	}{
-		{"temperature", n.Temperature != nil}, {"top_p", n.TopP != nil}, {"seed", n.Seed != nil},
-		{"reasoning_effort", n.ReasoningEffort != ""}, {"max_output_tokens", n.MaxOutputTokens != 0},
-		{"prompt_cache", n.PromptCache != ""}, {"extra_body", len(n.ExtraBody) > 0}, {"servers", len(n.Servers) > 0},
-		{"allow_tools", n.AllowTools != nil}, {"deny_tools", len(n.DenyTools) > 0}, {"approve_tools", len(n.ApproveTools) > 0},
-		{"tool_descriptions", len(n.ToolDescriptions) > 0}, {"loop", n.Loop != ""}, {"tool_retries", n.ToolRetries != 0},
-		{"max_iterations", n.MaxIterations != 0}, {"max_total_tokens", n.MaxTotalTokens != 0}, {"max_cost", n.MaxCost != 0},
-		{"stop_when", n.StopWhen != ""}, {"context", n.Context != ""}, {"max_tool_result", n.MaxToolResult != 0},
-	} {
-		if field.set {
-			p.add(field.name, "cannot be applied to a command agent, which runs its own loop; pass it in params")
+	for field, value := range reflect.ValueOf(d.Normalize()).Fields() {
+		name, options, _ := strings.Cut(field.Tag.Get("json"), ",")
+		isList := value.Kind() == reflect.Slice || value.Kind() == reflect.Map
+		unset := value.IsZero() || isList && value.Len() == 0 && options != "omitzero"
+		if slices.Contains(meteredFields, name) {
+			if !unset && !d.IsMetered() {
+				p.add(name, "cannot be applied to a command agent, which runs its own loop; "+
+					"pass it in params, or add metered = true")
+			}
+			continue
+		}
+		if !unset && !slices.Contains(commandAgentFields, name) && !slices.Contains(offeredToolFields, name) {
+			p.add(name, "cannot be applied to a command agent, which runs its own loop; pass it in params")
 		}
 	}
 }

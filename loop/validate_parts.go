@@ -26,16 +26,16 @@ var (
 // Validate reports every problem that can be found offline, as [Definition.Validate] does.
 func (m Model) Validate() error {
 	var p problems
-	providers := slices.Sorted(maps.Keys(wireFormats))
 	if m.Provider == "" {
-		p.add("provider", "is required: one of %s", strings.Join(providers, ", "))
+		p.add("provider", "is required: one of %s", strings.Join(providerNames(), ", "))
 	}
-	p.oneOf("provider", m.Provider, providers...)
+	p.oneOf("provider", m.Provider, providerNames()...)
 	if m.ID == "" && m.Provider != providerSimulated {
 		p.add("id", "is required: the provider's name for the model")
 	}
 	p.address("base_url", m.BaseURL)
 	p.headers(m.Headers)
+	m.validateAccess(&p)
 	p.notNegative("concurrency", float64(m.Concurrency))
 	p.notNegative("requests_per_minute", float64(m.RequestsPerMinute))
 	p.notNegative("tokens_per_minute", float64(m.TokensPerMinute))
@@ -53,11 +53,24 @@ func (m Model) label() string { return "model " + cmp.Or(m.Name, m.ID, m.Provide
 
 func (price *Price) validate(p *problems) {
 	check := func(field string, r Rates) {
-		for _, rate := range []float64{r.Input, r.Output, rateOr(r.CacheRead, 0), rateOr(r.CacheWrite, 0), rateOr(r.CacheWriteLong, 0)} {
+		for _, rate := range []float64{r.Input, r.Output, rateOr(r.CacheRead, 0), rateOr(r.CacheWrite, 0),
+			rateOr(r.CacheWriteLong, 0)} {
 			p.notNegative(field, rate)
 		}
 	}
 	check("price", price.Rates)
+	for _, kind := range extraKinds {
+		p.notNegative("price", price.Extras[kind.name])
+	}
+	for _, id := range slices.Sorted(maps.Keys(price.OtherModels)) {
+		new(price.OtherModels[id]).validate(p)
+	}
+	for _, name := range slices.Sorted(maps.Keys(price.ServiceTiers)) {
+		if name == "" || name != tierName(name) {
+			p.add("price_service_tiers", `%q is not a tier with rates of its own; write one such as "flex" or "priority"`, name)
+		}
+		new(price.ServiceTiers[name]).validate(p)
+	}
 	for i, tier := range price.Tiers {
 		check("price_tiers", tier.Rates)
 		p.notNegative("price_tiers", float64(tier.Above))
@@ -85,17 +98,28 @@ func (s *Simulation) compile() (simulated.Behaviour, error) {
 	}
 	p.notNegative("reasoning_tokens", float64(s.ReasoningTokens))
 	p.notNegative("latency", time.Duration(s.Latency).Seconds())
-	b := simulated.Behaviour{Seed: s.Seed, Accuracy: s.Accuracy, ReasoningTokens: s.ReasoningTokens, Latency: time.Duration(s.Latency), Fallback: s.Fallback}
+	b := simulated.Behaviour{
+		Seed:            s.Seed,
+		Accuracy:        s.Accuracy,
+		ReasoningTokens: s.ReasoningTokens,
+		Latency:         time.Duration(s.Latency),
+		Fallback:        s.Fallback,
+	}
 	for _, effect := range s.Effects {
 		if !(effect.Accuracy >= -1 && effect.Accuracy <= 1) {
 			p.add("effect", "accuracy must be from -1 to 1, not %v", effect.Accuracy)
 		}
-		b.Effects = append(b.Effects, simulated.Effect{Match: pattern("effect", effect.Match), Accuracy: effect.Accuracy, ReasoningTokens: effect.ReasoningTokens})
+		b.Effects = append(b.Effects, simulated.Effect{Match: pattern("effect", effect.Match),
+			Accuracy: effect.Accuracy, ReasoningTokens: effect.ReasoningTokens})
 	}
 	for _, declared := range s.Rules {
 		rule := simulated.Rule{Match: pattern("rule", declared.Match), Answer: declared.Answer}
+		if declared.System != "" {
+			rule.System = pattern("rule", declared.System)
+		}
 		for _, call := range declared.Calls {
-			rule.Calls = append(rule.Calls, simulated.Call{Name: call.Name, Tool: pattern("rule", call.Tool), Arguments: call.Arguments})
+			rule.Calls = append(rule.Calls, simulated.Call{Name: call.Name, Tool: pattern("rule", call.Tool),
+				Arguments: call.Arguments})
 		}
 		if rule.Match != nil {
 			p.within("rule", fmt.Sprintf("%q", declared.Match), rule.Check())
@@ -114,6 +138,7 @@ func (s Server) Validate() error {
 	s.validateKind(&p)
 	p.address("url", s.URL)
 	p.headers(s.Headers)
+	s.validateOAuth(&p)
 	p.variables("env", s.Env)
 	p.globs("watch", s.Watch)
 	p.oneOf("isolation", s.Isolation, "shared", "trial")
@@ -132,9 +157,14 @@ func (s Server) Validate() error {
 	if len(s.Data) > 0 && !json.Valid(s.Data) {
 		p.add("data", "is not JSON")
 	}
+	p.state(s.State)
+	state, _ := toolbox.DecodeState(s.State) // nil if there is none
 	named := map[string]bool{}
 	for _, tool := range s.fixture() {
-		_, err := fixtures.get(fmt.Sprintf("%q", tool), func(string) (struct{}, error) { return struct{}{}, toolbox.CheckFixture(tool) })
+		key := fmt.Sprintf("%q %q", tool, slices.Sorted(maps.Keys(state)))
+		_, err := fixtures.get(key, func(string) (struct{}, error) {
+			return struct{}{}, toolbox.CheckFixture(tool, state)
+		})
 		for _, problem := range unjoin(err) {
 			p.add("tool", "%v", problem)
 		}
@@ -147,6 +177,10 @@ func (s Server) Validate() error {
 }
 
 func (s *Server) validateKind(p *problems) {
+	if s.Builtin != "" {
+		s.validateBuiltin(p)
+		return
+	}
 	program, remote, fixture := len(s.Command) > 0, s.URL != "", len(s.Tools) > 0
 	switch {
 	case !program && !remote && !fixture:
@@ -171,6 +205,9 @@ func (s *Server) validateKind(p *problems) {
 	if len(s.Data) > 0 && !fixture {
 		p.add("data", "is read only by tool blocks")
 	}
+	if s.keepsState() && !fixture {
+		p.add("state", "is kept only for tool blocks")
+	}
 }
 
 // address checks a URL, unless a secret hides part of it. The text is not echoed: it may hold a password.
@@ -178,7 +215,8 @@ func (p *problems) address(field, address string) {
 	if address == "" || strings.Contains(address, secretPrefix) {
 		return
 	}
-	if parsed, err := url.Parse(address); err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
+	parsed, err := url.Parse(address)
+	if err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
 		p.add(field, "is not a web address; write it like \"http://127.0.0.1:8080/path\"")
 	}
 }

@@ -13,7 +13,7 @@ func TestValidateReportsEveryProblemOnce(t *testing.T) {
 	err := loop.Definition{
 		Model: loop.Model{Provider: "anthropic", ID: "m"}, Seed: new(int64(1)), TopP: new(math.NaN()), PromptCache: "shrot",
 		Servers: []loop.Server{lookup("a"), lookup("a")}, DenyTools: []string{"a/["}, ToolDescriptions: map[string]string{"lookup": ""},
-		Loop: "para", MaxIterations: -1, MaxCost: 1, StopWhen: "answer", Context: "all",
+		Loop: "parallei", MaxIterations: -1, MaxCost: 1, StopWhen: "answer", Context: "all",
 		QuestionTemplate: "{{question}}", OutputSchema: []byte(`{"type": "thing"}`),
 	}.Validate()
 	same(t, fieldsOf(err), []string{

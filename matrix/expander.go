@@ -136,6 +136,7 @@ var unsetters = map[string]func(*loop.Definition){
 	"reasoning_effort":  func(d *loop.Definition) { d.ReasoningEffort = "" },
 	"max_output_tokens": func(d *loop.Definition) { d.MaxOutputTokens = loop.Unlimited },
 	"prompt_cache":      func(d *loop.Definition) { d.PromptCache = "" },
+	"service_tier":      func(d *loop.Definition) { d.ServiceTier = "" },
 	"extra_body":        func(d *loop.Definition) { d.ExtraBody = nil },
 }
 

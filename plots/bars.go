@@ -42,21 +42,23 @@ func (c Bars) draw(s *scene) error {
 	x := scale{unit: c.X.Unit}
 	var names, figures []string
 	for _, b := range bars {
-		figure := c.X.Unit.text(b.total())
+		figure := s.amount(c.X.Unit, b.total())
 		if known(b.total()) {
 			x.hi = max(x.hi, b.total())
 		}
 		if c.Beside != "" && known(b.Beside) {
 			x.hi = max(x.hi, b.Beside)
-			figure += " + " + c.X.Unit.text(b.Beside)
+			figure += " + " + s.amount(c.X.Unit, b.Beside)
 		}
-		names, figures = append(names, b.Label), append(figures, figure)
+		names = append(names, b.Label)
+		figures = append(figures, figure)
 	}
 	if x.hi < smallest {
 		x.hi = 1
 	}
-	t := s.table(s.legend(c.keys(s), s.header(c.Frame)), names, figures, nil)
-	x.from, x.to = t.area.left, t.area.right
+	t := s.rowLayout(s.legend(c.keys(s), s.header(c.Frame)), names, figures, nil)
+	x.from = t.area.left
+	x.to = t.area.right
 	s.xAxis(x, c.X.Label, t.area)
 	for i, b := range bars {
 		c.drawBar(s, b, x, t.middle(i), t.step*0.34)
@@ -74,7 +76,9 @@ func (c Bars) keys(s *scene) []key {
 		keys = append(keys, s.swatch("others", faint))
 	}
 	if c.Beside != "" {
-		keys = append(keys, key{c.Beside, func(at point) { s.fill(muted, box{at.x - 7, at.y - 2, at.x + 7, at.y + 2}.corners()) }})
+		keys = append(keys, key{c.Beside, func(at point) {
+			s.fill(muted, box{at.x - 7, at.y - 2, at.x + 7, at.y + 2}.corners())
+		}})
 	}
 	if len(keys) == 1 {
 		return nil
@@ -88,7 +92,7 @@ func (c Bars) drawBar(s *scene, b Bar, x scale, y, half float64) {
 		bottom -= half * 0.55
 		if known(b.Beside) && b.Beside > 0 {
 			s.fill(muted, box{x.from, bottom + 1, x.at(b.Beside), y + half + 1}.corners())
-			s.hover(b.Label + "\n" + c.Beside + ": " + c.X.Unit.text(b.Beside))
+			s.hover(b.Label + "\n" + c.Beside + ": " + s.amount(c.X.Unit, b.Beside))
 		}
 	}
 	if !known(b.total()) {
@@ -98,7 +102,8 @@ func (c Bars) drawBar(s *scene, b Bar, x scale, y, half float64) {
 	for i, v := range b.Values[:min(len(b.Values), len(c.Parts))] {
 		if v > 0 {
 			s.fill(seriesColor(i), box{x.at(sum), y - half, x.at(sum + v), bottom}.corners())
-			s.hover(b.Label + "\n" + c.Parts[i] + ": " + c.X.Unit.text(v) + " (" + Share.text(v/b.total()) + ")")
+			share := Share.text(v / b.total())
+			s.hover(b.Label + "\n" + c.Parts[i] + ": " + s.amount(c.X.Unit, v) + " (" + share + ")")
 		}
 		sum += v
 	}

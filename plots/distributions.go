@@ -38,7 +38,8 @@ func spreadOf(values []float64) spread {
 		return below + part*(above-below)
 	}
 	first, _ := slices.BinarySearch(sorted, smallest)
-	return spread{len(sorted), at(0), at(0.25), at(0.5), at(0.75), at(0.9), at(0.99), at(1), sorted[min(first, len(sorted)-1)]}
+	return spread{len(sorted), at(0), at(0.25), at(0.5), at(0.75), at(0.9), at(0.99), at(1),
+		sorted[min(first, len(sorted)-1)]}
 }
 
 func (c Distributions) draw(s *scene) error {
@@ -47,23 +48,28 @@ func (c Distributions) draw(s *scene) error {
 	var spreads []spread
 	var ends []Estimate
 	for _, sample := range samples {
-		d, figure := spreadOf(sample.Values), "unknown"
+		d := spreadOf(sample.Values)
+		figure := "unknown"
 		if d.count > 0 {
 			ends = append(ends, Estimate{Mean: d.least}, Estimate{Mean: d.leastPositive}, Estimate{Mean: d.most})
-			figure = "median " + c.X.Unit.text(d.p50)
+			figure = "median " + s.amount(c.X.Unit, d.p50)
 		}
-		names, figures, spreads = append(names, sample.Label), append(figures, figure), append(spreads, d)
+		names = append(names, sample.Label)
+		figures = append(figures, figure)
+		spreads = append(spreads, d)
 	}
 	if len(ends) == 0 {
 		return ErrEmpty
 	}
-	t := s.table(s.legend(spreadKeys(s), s.header(c.Frame)), names, figures, nil)
+	t := s.rowLayout(s.legend(spreadKeys(s), s.header(c.Frame)), names, figures, nil)
 	x := s.gutteredAxis(c.X, ends, t.area)
 	for i, d := range spreads {
 		if d.count == 0 {
 			continue
 		}
-		y, half, text := t.middle(i), min(t.step*0.3, 8), c.X.Unit.text
+		y := t.middle(i)
+		half := min(t.step*0.3, 8)
+		text := func(v float64) string { return s.amount(c.X.Unit, v) }
 		s.line(faint, 1, point{x.at(d.least), y}, point{x.at(d.most), y})
 		s.marker(vermilion, shapes[3](point{x.at(d.p99), y}, 3.4))
 		s.marker(orange, circle(point{x.at(d.p90), y}, 3.6))

@@ -52,7 +52,8 @@ func fontRank(path string) int {
 	switch {
 	case has("bold", "italic", "oblique", "light", "thin", "black", "condensed", "mono"):
 		return 3
-	case has("dejavusans.", "notosanscjk", "arial unicode", "pingfang", "hiragino", "msyh", "yugoth", "malgun", "segoeui", "wqy"):
+	case has("dejavusans.", "notosanscjk", "arial unicode", "pingfang", "hiragino", "msyh", "yugoth", "malgun",
+		"segoeui", "wqy"):
 		return 0
 	case has("sans", "gothic", "arial"):
 		return 1

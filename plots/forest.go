@@ -49,22 +49,28 @@ func (c Forest) draw(s *scene) error {
 		return ErrEmpty
 	}
 	var names, figures []string
-	headings, lines, values := map[int]bool{}, make([]int, len(rows)), []Estimate{{}}
+	headings := map[int]bool{}
+	lines := make([]int, len(rows))
+	values := []Estimate{{}}
 	for i, d := range rows {
 		if d.Group != "" && (i == 0 || d.Group != rows[i-1].Group) {
 			headings[len(names)] = true
-			names, figures = append(names, d.Group), append(figures, "")
+			names = append(names, d.Group)
+			figures = append(figures, "")
 		}
 		lines[i] = len(names)
-		names, figures = append(names, d.Label), append(figures, c.figure(d.Estimate))
+		names = append(names, d.Label)
+		figures = append(figures, c.figure(s, d.Estimate))
 		values = append(values, d.Estimate)
 	}
-	t := s.table(s.legend(verdictKeys(s, rows), s.header(c.Frame)), names, figures, headings)
+	t := s.rowLayout(s.legend(verdictKeys(s, rows), s.header(c.Frame)), names, figures, headings)
 	x := fitScale(c.X.Unit, values)
 	if x.log {
-		x.log, x.lo = false, 0
+		x.log = false
+		x.lo = 0
 	}
-	x.from, x.to = t.area.left+8, t.area.right-8
+	x.from = t.area.left + 8
+	x.to = t.area.right - 8
 	s.xAxis(x, c.X.Label, t.area)
 	s.line(ink, 1, point{x.at(0), t.area.top}, point{x.at(0), t.area.bottom})
 	for i, d := range rows {
@@ -77,18 +83,19 @@ func (c Forest) draw(s *scene) error {
 			s.line(fade(tint, 0.7), 2.2, point{x.at(d.Low), y}, point{x.at(d.High), y})
 		}
 		s.marker(tint, shape(point{x.at(d.Mean), y}, 5))
-		s.hover(d.Label + "\n" + c.X.Unit.estimate(d.Estimate) + "\n" + verdict)
+		s.hover(d.Label + "\n" + s.estimate(c.X.Unit, d.Estimate) + "\n" + verdict)
 	}
 	s.footer(c.Frame, t.area.bottom+xAxisHeight, note)
 	return nil
 }
 
-func (c Forest) figure(e Estimate) string {
+func (c Forest) figure(s *scene, e Estimate) string {
 	unit := c.X.Unit
 	if !e.hasInterval() {
-		return unit.exact(e.Mean)
+		return s.columnAmount(unit, e.Mean)
 	}
-	return unit.exact(e.Mean) + " (" + unit.exact(e.Low) + " to " + unit.exact(e.High) + ")"
+	return s.columnAmount(unit, e.Mean) +
+		" (" + s.columnAmount(unit, e.Low) + " to " + s.columnAmount(unit, e.High) + ")"
 }
 
 func verdictKeys(s *scene, rows []Difference) []key {

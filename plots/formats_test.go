@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/xml"
 	"errors"
+	"fmt"
 	"image/color"
 	"image/png"
 	"io"
@@ -118,5 +119,28 @@ func BenchmarkParetoPNG(b *testing.B) {
 				}
 			}
 		})
+	}
+}
+
+func TestWithUSDWritesEveryAmountButTheTicks(t *testing.T) {
+	cost := Axis{Unit: USD}
+	amount := Estimate{Mean: 1253.5, Low: 1253.5, High: 1253.5}
+	for _, chart := range []Chart{
+		Pareto{X: cost, Points: []Point{{Label: "a", X: amount, Y: Estimate{Mean: 1}, Winner: true}}},
+		Forest{X: cost, Differences: []Difference{{Label: "a", Estimate: amount}}},
+		Bars{X: cost, Parts: []string{"input"}, Bars: []Bar{{Label: "a", Values: []float64{amount.Mean}}}},
+		Distributions{X: cost, Samples: []Sample{{Label: "a", Values: []float64{amount.Mean}}}},
+	} {
+		inFull := func(usd float64) string { return fmt.Sprintf("USD %.2f", usd) }
+		svg := string(drawn(t, WithUSD(chart, inFull), SVG))
+		if !strings.Contains(svg, "USD 1253.50") || strings.Contains(svg, "$1.25k</title>") {
+			t.Errorf("%T does not write its amount as it was asked to", chart)
+		}
+		if !strings.Contains(svg, "k</text>") {
+			t.Errorf("%T has no short ticks", chart)
+		}
+		if svg := string(drawn(t, chart, SVG)); !strings.Contains(svg, "$1.25k") {
+			t.Errorf("%T on its own does not write $1.25k", chart)
+		}
 	}
 }

@@ -14,7 +14,8 @@ const (
 // header draws the titles, and returns where the chart may begin.
 func (s *scene) header(f Frame) float64 {
 	s.title = f.Title
-	y, room := 40.0, textWidth
+	y := 40.0
+	room := textWidth
 	if f.Simulated {
 		s.title += " (simulated)"
 		badge := box{pageWidth - margin - 96, y - 11, pageWidth - margin, y + 11}
@@ -58,10 +59,10 @@ func (s *scene) xAxis(x scale, title string, area box) {
 func (s *scene) xTicks(x scale, area box) {
 	edge := 0.0
 	for _, tick := range x.ticks(72) {
-		at := x.at(tick.Value)
+		at := x.at(tick.value)
 		s.line(rule, 0.75, point{at, area.top}, point{at, area.bottom})
-		if half := s.fonts.width(tick.Label, quietStyle) / 2; at-half > edge && at+half < pageWidth {
-			edge = s.write(tick.Label, quietStyle, point{at, area.bottom + 12}, alignMiddle).right + 6
+		if half := s.fonts.width(tick.label, quietStyle) / 2; at-half > edge && at+half < pageWidth {
+			edge = s.write(tick.label, quietStyle, point{at, area.bottom + 12}, alignMiddle).right + 6
 		}
 	}
 }
@@ -77,15 +78,16 @@ func (s *scene) xTitle(title string, area box) {
 func (s *scene) yAxis(y scale, title string, area box) box {
 	title = s.fonts.shorten(y.title(title), axisStyle, area.bottom-area.top)
 	s.writeUpright(title, axisStyle, point{area.left + 6, (area.top + area.bottom) / 2}, alignMiddle)
-	ticks, widest := y.ticks(34), 0.0
+	ticks := y.ticks(34)
+	widest := 0.0
 	for _, tick := range ticks {
-		widest = max(widest, s.fonts.width(tick.Label, quietStyle))
+		widest = max(widest, s.fonts.width(tick.label, quietStyle))
 	}
 	area.left += 30 + widest
 	for _, tick := range ticks {
-		at := y.at(tick.Value)
+		at := y.at(tick.value)
 		s.line(rule, 0.75, point{area.left, at}, point{area.right, at})
-		s.write(tick.Label, quietStyle, point{area.left - 8, at}, alignEnd)
+		s.write(tick.label, quietStyle, point{area.left - 8, at}, alignEnd)
 	}
 	return area
 }

@@ -20,7 +20,8 @@ const mostColumns = 40
 
 // heat runs from vermilion through a pale middle to blue.
 func heat(share float64) color.NRGBA {
-	middle, end := rgb(0xf3e9d8), blue
+	middle := rgb(0xf3e9d8)
+	end := blue
 	if share < 0.5 {
 		end = vermilion
 	}
@@ -48,7 +49,7 @@ func (c HeatMap) draw(s *scene) error {
 		keys = append(keys, s.swatch(Share.text(share), heat(share)))
 	}
 	keys = append(keys, key{"no result", func(at point) { s.fill(faint, around(at, 1.2).corners()) }})
-	t := s.table(s.legend(keys, s.header(c.Frame)), rows, nil, nil)
+	t := s.rowLayout(s.legend(keys, s.header(c.Frame)), rows, nil, nil)
 	width := min((t.area.right-t.area.left)/float64(len(columns)), 64)
 	style := textStyle{size: 10, color: muted}
 	short := s.fonts.shortenAll(columns, style, 140)
@@ -56,7 +57,8 @@ func (c HeatMap) draw(s *scene) error {
 		left := t.area.left + width*float64(j)
 		s.writeUpright(short[j], style, point{left + width/2, t.area.bottom + 6}, alignEnd)
 		for i, row := range rows {
-			share, y := c.share(i, j), t.middle(i)
+			share := c.share(i, j)
+			y := t.middle(i)
 			if known(share) {
 				s.fill(heat(share), box{left, y - t.step/2, left + width, y + t.step/2}.grow(-0.75).corners())
 			} else {

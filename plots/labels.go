@@ -60,7 +60,8 @@ type placer struct {
 // avoid adds a marker. In a crowd, one that is all but covered by another adds nothing but work.
 func (p *placer) avoid(marker box) {
 	const crowd, slack = 100, 4
-	if len(p.markers) < crowd || !slices.ContainsFunc(p.markers, func(m box) bool { return m.grow(slack).holds(marker) }) {
+	covers := func(m box) bool { return m.grow(slack).holds(marker) }
+	if len(p.markers) < crowd || !slices.ContainsFunc(p.markers, covers) {
 		p.markers = append(p.markers, marker)
 	}
 }
@@ -73,7 +74,8 @@ func (p *placer) place() {
 		p.move(l)
 	}
 	const attempts, neighbours = 8, 4 // for each label
-	random, least := rand.New(rand.NewPCG(1, 1)), p.total()
+	random := rand.New(rand.NewPCG(1, 1))
+	least := p.total()
 	for i := range attempts * len(p.labels) {
 		centre := p.labels[i%len(p.labels)]
 		if !centre.placed && i >= len(p.labels) || centre.placed && p.cost(centre, centre.box) < 10 {
@@ -93,7 +95,8 @@ func (p *placer) place() {
 func (p *placer) refill(group []*label, least float64) float64 {
 	var before []label
 	for _, l := range group {
-		before, l.placed = append(before, *l), false
+		before = append(before, *l)
+		l.placed = false
 	}
 	for _, l := range group {
 		p.move(l)
@@ -135,7 +138,9 @@ func (p *placer) move(l *label) {
 			y := l.anchor.y + sin*(l.radius+gap) + min(max(sin*2, -1), 1)*l.height/2
 			b := box{x - l.width/2, y - l.height/2, x + l.width/2, y + l.height/2}
 			if cost := p.cost(l, b) + (1-cos)/2; cost < best {
-				best, l.box, l.placed = cost, b, true
+				best = cost
+				l.box = b
+				l.placed = true
 			}
 		}
 	}
@@ -150,7 +155,8 @@ func (p *placer) cost(l *label, b box) float64 {
 	}
 	leader, led := l.leader(b)
 	// A level or upright leader would be lost in the marker's own interval bars.
-	cost := distanceCost*distance(leader.a, leader.b) + when(led && min(math.Abs(leader.a.x-leader.b.x), math.Abs(leader.a.y-leader.b.y)) < 3, 30)
+	cost := distanceCost*distance(leader.a, leader.b) +
+		when(led && min(math.Abs(leader.a.x-leader.b.x), math.Abs(leader.a.y-leader.b.y)) < 3, 30)
 	for _, other := range p.labels {
 		if !other.placed || other == l {
 			continue
@@ -159,7 +165,8 @@ func (p *placer) cost(l *label, b box) float64 {
 			return math.Inf(1)
 		}
 		otherLeader, otherLed := other.leader(other.box)
-		cost += when(led && leader.enters(other.box.grow(1)), 150) + when(otherLed && otherLeader.enters(b.grow(1)), 150) +
+		cost += when(led && leader.enters(other.box.grow(1)), 150) +
+			when(otherLed && otherLeader.enters(b.grow(1)), 150) +
 			when(led && otherLed && leader.crosses(otherLeader), 40)
 	}
 	for _, m := range p.markers {
@@ -195,9 +202,11 @@ func (s *scene) drawLabels(labels []*label) {
 			continue
 		}
 		s.fill(fade(paper, 0.8), l.box.corners())
-		at, align := point{l.box.left, l.box.top + l.style.height()/2}, alignStart
+		at := point{l.box.left, l.box.top + l.style.height()/2}
+		align := alignStart
 		if l.box.right < l.anchor.x {
-			at.x, align = l.box.right, alignEnd
+			at.x = l.box.right
+			align = alignEnd
 		}
 		s.write(l.text, l.style, at, align)
 		if l.note != "" {

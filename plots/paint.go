@@ -98,7 +98,9 @@ func (s *scene) outline(t *text) vg.Path {
 			case sfnt.SegmentOpLineTo:
 				path.Line(first)
 			case sfnt.SegmentOpQuadTo: // PDF has only cubic curves
-				start, end, pull := path[len(path)-1].Pos, place(segment.Args[1]), first.Scale(2.0/3)
+				start := path[len(path)-1].Pos
+				end := place(segment.Args[1])
+				pull := first.Scale(2.0 / 3)
 				path.CubeTo(start.Scale(1.0/3).Add(pull), end.Scale(1.0/3).Add(pull), end)
 			case sfnt.SegmentOpCubeTo:
 				path.CubeTo(first, place(segment.Args[1]), place(segment.Args[2]))

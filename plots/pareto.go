@@ -21,6 +21,8 @@ type Pareto struct {
 	Colors, Shapes Legend
 	// Threshold, if set, is a level of Y to mark, such as a goal's.
 	Threshold *Threshold
+	// WinnerLabel is what the winning point is called. The default is "winner".
+	WinnerLabel string
 }
 
 // A Point is one variant of a [Pareto] chart.
@@ -115,16 +117,19 @@ func (c Pareto) draw(s *scene) error {
 func (c Pareto) plot(s *scene, points []Point, area box) (box, []dot, []segment) {
 	var xs, ys []Estimate
 	for _, p := range points {
-		xs, ys = append(xs, p.X), append(ys, p.Y)
+		xs = append(xs, p.X)
+		ys = append(ys, p.Y)
 	}
 	if c.Threshold != nil {
 		ys = append(ys, Estimate{Mean: c.Threshold.Value})
 	}
 	y := fitScale(c.Y.Unit, ys)
 	if y.log && slices.ContainsFunc(ys, func(e Estimate) bool { return e.Mean < smallest }) {
-		y.log, y.lo = false, 0
+		y.log = false
+		y.lo = 0
 	}
-	y.from, y.to = area.bottom-ringRadius-1, area.top+3*ringRadius
+	y.from = area.bottom - ringRadius - 1
+	y.to = area.top + 3*ringRadius
 	area = s.yAxis(y, c.Y.Label, area)
 	x := s.gutteredAxis(c.X, xs, area)
 	var bars []segment
@@ -133,16 +138,20 @@ func (c Pareto) plot(s *scene, points []Point, area box) (box, []dot, []segment)
 		bars = append(bars, segment{point{area.left, at}, point{area.right, at}})
 		s.dashes(muted, 0.9, bars[0].a, bars[0].b)
 	}
-	radius, opacity := 6.0, 0.4
+	radius := 6.0
+	opacity := 0.4
 	if len(points) > mostLabels {
-		radius, opacity = 4, 0.13
+		radius = 4
+		opacity = 0.13
 	}
 	var dots []dot
 	for _, p := range points {
 		d := dot{Point: p, at: point{x.at(p.X.Mean), y.at(p.Y.Mean)}, radius: radius}
-		first, strength := len(bars), opacity
+		first := len(bars)
+		strength := opacity
 		if p.rank() < 3 {
-			d.radius, strength = 6, 0.55
+			d.radius = 6
+			strength = 0.55
 		}
 		if p.Y.hasInterval() {
 			bars = append(bars, segment{point{d.at.x, y.at(p.Y.Low)}, point{d.at.x, y.at(p.Y.High)}})
@@ -176,7 +185,8 @@ func (g gutteredScale) at(v float64) float64 {
 
 func (s *scene) gutteredAxis(axis Axis, values []Estimate, area box) gutteredScale {
 	x := gutteredScale{scale: fitScale(axis.Unit, values)}
-	x.from, x.to = area.left+ringRadius+1, area.right-ringRadius-1
+	x.from = area.left + ringRadius + 1
+	x.to = area.right - ringRadius - 1
 	x.zero = x.from
 	gutter := func(left, right float64, name string) float64 {
 		s.fill(fade(faint, 0.12), box{left, area.top, right, area.bottom}.corners())
@@ -189,7 +199,7 @@ func (s *scene) gutteredAxis(axis Axis, values []Estimate, area box) gutteredSca
 		return x
 	}
 	if x.log && slices.ContainsFunc(values, func(e Estimate) bool { return known(e.Mean) && e.Mean < smallest }) {
-		x.zero = gutter(area.left, area.left+gutterWidth, axis.Unit.text(0))
+		x.zero = gutter(area.left, area.left+gutterWidth, s.amount(axis.Unit, 0))
 		x.from += gutterWidth + 16
 	}
 	if slices.ContainsFunc(values, func(e Estimate) bool { return !known(e.Mean) }) {
@@ -243,13 +253,16 @@ func (c Pareto) drawDot(s *scene, d dot) {
 	}
 	s.marker(c.color(d.Point), shape(d.at, d.radius))
 	s.hover(fmt.Sprintf("%s\n%s: %s\n%s: %s", cmp.Or(d.Name, d.Label),
-		c.Y.Label, c.Y.Unit.estimate(d.Y), c.X.Label, c.X.Unit.estimate(d.X)))
+		c.Y.Label, s.estimate(c.Y.Unit, d.Y), c.X.Label, s.estimate(c.X.Unit, d.X)))
 }
 
 // ring goes under all the markers, so that it hides none.
 func (s *scene) ring(d dot) {
 	if d.Winner || d.Baseline {
-		s.add(figure{points: circle(d.at, ringRadius), closed: true, fill: paper, stroke: ink, width: 1.1 + when(d.Winner, 0.7), dashed: !d.Winner})
+		s.add(figure{
+			points: circle(d.at, ringRadius), closed: true, fill: paper,
+			stroke: ink, width: 1.1 + when(d.Winner, 0.7), dashed: !d.Winner,
+		})
 	}
 }
 
@@ -287,7 +300,8 @@ func (c Pareto) labels(s *scene, dots []dot) []*label {
 			l.style = labelStyle
 		}
 		if d.Winner || d.Baseline {
-			l.style, l.note = strongStyle, c.note(d.Point)
+			l.style = strongStyle
+			l.note = c.note(s, d.Point)
 		}
 		l.width = max(s.fonts.width(l.text, l.style), s.fonts.width(l.note, captionStyle))
 		l.height = l.style.height() + when(l.note != "", captionStyle.height()+0.5)
@@ -296,17 +310,17 @@ func (c Pareto) labels(s *scene, dots []dot) []*label {
 	return labels
 }
 
-func (c Pareto) note(p Point) string {
+func (c Pareto) note(s *scene, p Point) string {
 	var roles []string
 	if p.Winner {
-		roles = append(roles, "winner")
+		roles = append(roles, cmp.Or(c.WinnerLabel, "winner"))
 	}
 	if p.Baseline {
 		roles = append(roles, "baseline")
 	}
-	note := strings.Join(roles, " and ") + ": " + c.Y.Unit.text(p.Y.Mean)
+	note := strings.Join(roles, " and ") + ": " + s.amount(c.Y.Unit, p.Y.Mean)
 	if known(p.X.Mean) {
-		note += " at " + c.X.Unit.text(p.X.Mean)
+		note += " at " + s.amount(c.X.Unit, p.X.Mean)
 	}
 	return note
 }

@@ -26,7 +26,7 @@ const (
 // ErrEmpty is returned for a chart that has no known value.
 var ErrEmpty = errors.New("nothing to draw")
 
-// A Chart is a [Pareto], [Forest], [HeatMap], [Bars], [Distributions] or [Trend].
+// A Chart is a [Pareto], [Forest], [HeatMap], [Bars], [Distributions], [Trend] or [Ascent].
 type Chart interface {
 	draw(s *scene) error
 }
@@ -51,6 +51,20 @@ func Write(w io.Writer, chart Chart, format Format) error {
 	return write(s, w)
 }
 
+// WithUSD returns the chart with its amounts of [USD] written by write, so that they read as in
+// the caller's own tables. The ticks of an axis stay short, and an unknown amount stays "unknown".
+func WithUSD(chart Chart, write func(usd float64) string) Chart { return usdChart{chart, write} }
+
+type usdChart struct {
+	chart Chart
+	write func(float64) string
+}
+
+func (c usdChart) draw(s *scene) error {
+	s.writeUSD = c.write
+	return c.chart.draw(s)
+}
+
 // A Frame is the text around a chart.
 type Frame struct {
 	Title     string
@@ -73,7 +87,7 @@ const (
 	Count        Unit = iota // 12.5k
 	Share                    // 0.85 is 85%
 	Points                   // a difference of shares: 0.05 is +5 pts
-	USD                      // $0.012
+	USD                      // $0.0123, $1.25k; see [WithUSD]
 	Milliseconds             // 1500 is 1.5 s
 )
 

@@ -16,17 +16,17 @@ func firstRows[T any](rows []T, most int, what string) ([]T, string) {
 	return rows[:most], fmt.Sprintf("Shows the first %d of %d %s.", most, len(rows), what)
 }
 
-// A table lays out a chart with names at the left, and perhaps figures at the right.
-type table struct {
+// A rowLayout lays out a chart with names at the left, and perhaps figures at the right.
+type rowLayout struct {
 	area box // between the names and the figures
 	step float64
 }
 
-func (t table) middle(row int) float64 { return t.area.top + (float64(row)+0.5)*t.step }
+func (t rowLayout) middle(row int) float64 { return t.area.top + (float64(row)+0.5)*t.step }
 
-// table draws the names and the figures. Rows that are headings are bold.
-func (s *scene) table(top float64, names, figures []string, headings map[int]bool) table {
-	t := table{step: min(max(380/float64(len(names)), 17), 34)}
+// rowLayout draws the names and the figures. Rows that are headings are bold.
+func (s *scene) rowLayout(top float64, names, figures []string, headings map[int]bool) rowLayout {
+	t := rowLayout{step: min(max(380/float64(len(names)), 17), 34)}
 	short := s.fonts.shortenAll(names, strongStyle, 330)
 	t.area = box{
 		left:   margin + s.fonts.widest(short, strongStyle) + 10,
@@ -35,7 +35,8 @@ func (s *scene) table(top float64, names, figures []string, headings map[int]boo
 		bottom: top + t.step*float64(len(names)),
 	}
 	for i, name := range short {
-		style, y := labelStyle, t.middle(i)
+		style := labelStyle
+		y := t.middle(i)
 		if headings[i] {
 			style = strongStyle
 		} else if i%2 == 1 && len(headings) == 0 && len(figures) > 0 {

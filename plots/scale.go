@@ -3,8 +3,6 @@ package plots
 import (
 	"math"
 	"slices"
-
-	"gonum.org/v1/plot"
 )
 
 const (
@@ -75,11 +73,12 @@ func logScale(unit Unit, values []float64) scale {
 
 // at returns the position of v, or of the end that v is beyond.
 func (s scale) at(v float64) float64 {
-	var normalizer plot.Normalizer = plot.LinearScale{}
+	v = min(max(v, s.lo), s.hi)
+	share := (v - s.lo) / (s.hi - s.lo)
 	if s.log {
-		normalizer = plot.LogScale{}
+		share = (math.Log(v) - math.Log(s.lo)) / (math.Log(s.hi) - math.Log(s.lo))
 	}
-	return s.from + (s.to-s.from)*normalizer.Normalize(s.lo, s.hi, min(max(v, s.lo), s.hi))
+	return s.from + (s.to-s.from)*share
 }
 
 func (s scale) title(label string) string {
@@ -89,16 +88,21 @@ func (s scale) title(label string) string {
 	return label
 }
 
+type tick struct {
+	value float64
+	label string
+}
+
 // ticks returns round values, about spacing apart or more.
-func (s scale) ticks(spacing float64) []plot.Tick {
+func (s scale) ticks(spacing float64) []tick {
 	most := max(math.Abs(s.to-s.from)/spacing, 2)
 	values := linearTicks(s.lo, s.hi, most)
 	if s.log {
 		values = logTicks(s.lo, s.hi, most)
 	}
-	ticks := make([]plot.Tick, len(values))
+	ticks := make([]tick, len(values))
 	for i, v := range values {
-		ticks[i] = plot.Tick{Value: v, Label: s.unit.digits(v, 6)}
+		ticks[i] = tick{value: v, label: s.unit.digits(v, 6)}
 	}
 	return ticks
 }

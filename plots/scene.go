@@ -38,6 +38,8 @@ type scene struct {
 	title  string
 	fonts  *typesetter
 	marks  []mark
+
+	writeUSD func(float64) string // nil writes dollars as an axis does
 }
 
 // A mark is a figure or a text.

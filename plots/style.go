@@ -21,8 +21,11 @@ var (
 	wash  = rgb(0xf4f6f9)
 
 	// The colours of Okabe and Ito, then three of Paul Tol's: all stay apart for colour-blind readers.
-	blue, orange, green, vermilion = rgb(0x0072b2), rgb(0xe69f00), rgb(0x009e73), rgb(0xd55e00)
-	palette                        = []color.NRGBA{
+	blue      = rgb(0x0072b2)
+	orange    = rgb(0xe69f00)
+	green     = rgb(0x009e73)
+	vermilion = rgb(0xd55e00)
+	palette   = []color.NRGBA{
 		blue, orange, green, rgb(0xcc79a7), rgb(0x56b4e9), vermilion, rgb(0x999933), rgb(0x882255), rgb(0x332288),
 	}
 )

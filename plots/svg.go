@@ -14,7 +14,8 @@ import (
 // writeSVG does without vgsvg, which can give a mark no title and a text no fallback font.
 func (s *scene) writeSVG(w io.Writer) error {
 	out := new(bytes.Buffer)
-	fmt.Fprintf(out, `<svg xmlns="http://www.w3.org/2000/svg" width="%[1]g" height="%[2]s" viewBox="0 0 %[1]g %[2]s" role="img" aria-label="%[3]s"`+
+	fmt.Fprintf(out, `<svg xmlns="http://www.w3.org/2000/svg" width="%[1]g" height="%[2]s"`+
+		` viewBox="0 0 %[1]g %[2]s" role="img" aria-label="%[3]s"`+
 		` font-family="Liberation Sans, Arial, Helvetica, sans-serif" stroke-linejoin="round">`+"\n"+
 		`<rect width="100%%" height="100%%"%[4]s/>`+"\n",
 		pageWidth, appendLength(nil, s.height), escape(s.title), svgPaint("fill", paper))
@@ -80,9 +81,11 @@ func writeSVGFigure(out *bytes.Buffer, f *figure) {
 }
 
 func writeSVGText(out *bytes.Buffer, t *text) {
-	b, share := t.box, float64(t.align)
+	b := t.box
+	share := float64(t.align)
 	if t.upright {
-		fmt.Fprintf(out, `<text transform="translate(%.1f %.1f) rotate(-90)"`, b.left+t.baseline(), b.bottom-share*(b.bottom-b.top))
+		fmt.Fprintf(out, `<text transform="translate(%.1f %.1f) rotate(-90)"`, b.left+t.baseline(),
+			b.bottom-share*(b.bottom-b.top))
 	} else {
 		fmt.Fprintf(out, `<text x="%.1f" y="%.1f"`, b.left+share*(b.right-b.left), b.top+t.baseline())
 	}

@@ -1,6 +1,7 @@
 package plots
 
 import (
+	"cmp"
 	"math"
 	"slices"
 )
@@ -11,6 +12,8 @@ type Trend struct {
 	Y      Axis
 	Runs   []string // the oldest first
 	Series []Series
+	// XLabel says what Runs are, where they are other steps than runs.
+	XLabel string
 }
 
 // A Series is one line of a [Trend], broken where a value is unknown.
@@ -35,9 +38,11 @@ func (c Trend) draw(s *scene) error {
 	area := box{margin, top + 6, pageWidth - margin, max(s.slideBottom(c.Frame, note), top+240)}
 	y := fitScale(c.Y.Unit, all)
 	if y.log && slices.ContainsFunc(all, func(e Estimate) bool { return e.Mean < smallest }) {
-		y.log, y.lo = false, 0
+		y.log = false
+		y.lo = 0
 	}
-	y.from, y.to = area.bottom-8, area.top+8
+	y.from = area.bottom - 8
+	y.to = area.top + 8
 	area = s.yAxis(y, c.Y.Label, area)
 	step := (area.right - area.left) / float64(len(c.Runs))
 	c.drawRuns(s, area, step)
@@ -59,7 +64,7 @@ func (c Trend) drawRuns(s *scene, area box, step float64) {
 		s.line(faint, 0.75, point{x, area.bottom}, point{x, area.bottom + 4})
 		s.write(names[run], quietStyle, point{min(x, pageWidth-width/2-8), area.bottom + 13}, alignMiddle)
 	}
-	s.xTitle("Run", area)
+	s.xTitle(cmp.Or(c.XLabel, "Run"), area)
 }
 
 func (c Trend) drawSeries(s *scene, line Series, index int, y scale, x func(run int) float64) {
@@ -76,6 +81,6 @@ func (c Trend) drawSeries(s *scene, line Series, index int, y scale, x func(run 
 			s.line(tint, 1.8, at, point{x(run + 1), y.at(line.Values[run+1].Mean)})
 		}
 		s.marker(tint, shapes[index%len(shapes)](at, 4.5))
-		s.hover(line.Label + "\n" + c.Runs[run] + ": " + c.Y.Unit.estimate(e))
+		s.hover(line.Label + "\n" + c.Runs[run] + ": " + s.estimate(c.Y.Unit, e))
 	}
 }

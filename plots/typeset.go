@@ -38,9 +38,11 @@ func (t *typesetter) glyph(r rune, bold bool) *glyph {
 	if bold {
 		font = boldFont
 	}
-	if g = loadGlyph(font(), &t.buffer, r); g == nil {
+	g = loadGlyph(font(), &t.buffer, r)
+	if g == nil {
 		for _, open := range t.fallbacks() {
-			if g = loadGlyph(open(), &t.buffer, r); g != nil {
+			g = loadGlyph(open(), &t.buffer, r)
+			if g != nil {
 				break
 			}
 		}

@@ -50,10 +50,18 @@ func (u Unit) digits(v float64, digits int) string {
 	}
 }
 
-// exact writes v for a column of figures, in which shares and points line up.
-func (u Unit) exact(v float64) string {
+// amount writes a value anywhere but on an axis.
+func (s *scene) amount(u Unit, v float64) string {
+	if u == USD && s.writeUSD != nil && known(v) {
+		return s.writeUSD(v)
+	}
+	return u.text(v)
+}
+
+// columnAmount writes v for a column of figures, in which shares and points line up.
+func (s *scene) columnAmount(u Unit, v float64) string {
 	if u != Points || !known(v) || math.Abs(v) > 10 {
-		return u.text(v)
+		return s.amount(u, v)
 	}
 	figure := strconv.FormatFloat(math.Abs(v)*100, 'f', 1, 64)
 	switch {
@@ -65,11 +73,11 @@ func (u Unit) exact(v float64) string {
 	return figure
 }
 
-func (u Unit) estimate(e Estimate) string {
+func (s *scene) estimate(u Unit, e Estimate) string {
 	if !known(e.Mean) || !e.hasInterval() {
-		return u.text(e.Mean)
+		return s.amount(u, e.Mean)
 	}
-	return u.text(e.Mean) + " (" + u.text(e.Low) + " to " + u.text(e.High) + ")"
+	return s.amount(u, e.Mean) + " (" + s.amount(u, e.Low) + " to " + s.amount(u, e.High) + ")"
 }
 
 func abbreviated(v float64, digits int) string {

@@ -61,26 +61,43 @@ const maxBlocks = 500
 // in their place. That keeps each mean's spread and the correlations between
 // them, to about 3%, and the time no longer grows with the rows.
 func Resample(columns [][]float64, times int, seed uint64, visit func(means []float64)) {
+	ResampleGroups(columns, nil, times, seed, func(means []float64, _ func(int) float64) { visit(means) })
+}
+
+// ResampleGroups is like [Resample], but draws whole groups of rows, unless groups is nil. visit can
+// also ask for a column's mean over the rows that were left out, which is NaN if there are none.
+func ResampleGroups(
+	columns [][]float64, groups [][]int, times int, seed uint64,
+	visit func(means []float64, leftOut func(column int) float64),
+) {
 	if len(columns) == 0 || len(columns[0]) == 0 {
 		return
 	}
 	random := rand.New(rand.NewPCG(seed, 0))
-	blocks := min(len(columns[0]), maxBlocks)
-	blockOf := random.Perm(len(columns[0]))
-	sizes := make([]float64, blocks)
-	for row := range blockOf {
-		blockOf[row] %= blocks
-		sizes[blockOf[row]]++
-	}
+	blockOf, sizes := dealRows(random, len(columns[0]), groups)
 	sums, counts := make([][]float64, len(columns)), make([][]float64, len(columns))
 	for c, column := range columns {
 		sums[c], counts[c] = sumBlocks(column, blockOf, sizes)
 	}
-	drawn, means := make([]float64, blocks), make([]float64, len(columns))
+	drawn, means := make([]float64, len(sizes)), make([]float64, len(columns))
+	leftOut := func(c int) float64 {
+		rows := sizes
+		if counts[c] != nil {
+			rows = counts[c]
+		}
+		var sum, count float64
+		for block, times := range drawn {
+			if times == 0 {
+				sum += sums[c][block]
+				count += rows[block]
+			}
+		}
+		return sum / count
+	}
 	for range times {
 		clear(drawn)
-		for range blocks {
-			drawn[random.IntN(blocks)]++
+		for range drawn {
+			drawn[random.IntN(len(drawn))]++
 		}
 		rows := floats.Dot(drawn, sizes)
 		for c := range means {
@@ -90,8 +107,29 @@ func Resample(columns [][]float64, times int, seed uint64, visit func(means []fl
 			}
 			means[c] = floats.Dot(drawn, sums[c]) / count
 		}
-		visit(means)
+		visit(means, leftOut)
 	}
+}
+
+// dealRows puts each row, with the rest of its group, in a block, and counts each block's rows.
+func dealRows(random *rand.Rand, rows int, groups [][]int) (blockOf []int, sizes []float64) {
+	if groups == nil {
+		blockOf = random.Perm(rows)
+		sizes = make([]float64, min(rows, maxBlocks))
+	} else {
+		blockOf = make([]int, rows)
+		sizes = make([]float64, min(len(groups), maxBlocks))
+		for g, block := range random.Perm(len(groups)) {
+			for _, row := range groups[g] {
+				blockOf[row] = block
+			}
+		}
+	}
+	for row := range blockOf {
+		blockOf[row] %= len(sizes)
+		sizes[blockOf[row]]++
+	}
+	return blockOf, sizes
 }
 
 // sumBlocks returns each block's sum and, if the column has gaps, its count.

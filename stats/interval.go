@@ -37,6 +37,11 @@ func OneSided(differences, weights []float64) Interval {
 	return bounds(differences, weights, -1, 1, oneSided)
 }
 
+// Bounds is like [OneSided], but each bound fails with chance alpha, for claims that must hold together.
+func Bounds(differences, weights []float64, alpha float64) Interval {
+	return bounds(differences, weights, -1, 1, alpha)
+}
+
 // Amount returns the mean of values that have no upper limit, such as costs,
 // with a 95% interval that allows for an unseen value twice the largest. With
 // heavy tails it needs about 50 values to hold its 95%. It gives no bounds for

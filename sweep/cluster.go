@@ -4,18 +4,19 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io"
 
-	"github.com/sweep/sweep/sweep/internal/checkout"
-	"github.com/sweep/sweep/sweep/internal/cluster"
-	"github.com/sweep/sweep/sweep/internal/runner"
-	"github.com/sweep/sweep/sweep/internal/schedule"
+	"github.com/sweep/sweep/sweep/internal/execute"
+	"github.com/sweep/sweep/sweep/internal/execute/cluster"
+	"github.com/sweep/sweep/sweep/internal/execute/runner"
+	"github.com/sweep/sweep/sweep/internal/plan"
 	"github.com/sweep/sweep/sweep/result"
 )
 
-// A Cluster has workers (`sweep worker`) run an apply's trials. Set one of Listen and
-// NATS. The apply and its workers all read the secret SWEEP_CLUSTER_TOKEN.
+// A Cluster is where an apply and the workers that run its trials meet. Set one
+// of Listen and NATS. They all read the secret SWEEP_CLUSTER_TOKEN.
 type Cluster struct {
-	// Listen is the HOST:PORT on which to take workers.
+	// Listen is the HOST:PORT on which the apply takes workers.
 	Listen string
 	// NATS lists the URLs of an existing NATS cluster with JetStream, with commas between.
 	NATS string
@@ -25,8 +26,45 @@ type Cluster struct {
 	TLSCert, TLSKey, TLSCA string
 	// Insecure waives TLS off loopback.
 	Insecure bool
-	// Notify, if set, is told of workers that come and go, from any goroutine.
+	// Notify, if set, is told of workers that come and go, or of what a worker is doing, from any goroutine.
 	Notify func(text string)
+}
+
+func (c *Cluster) network() cluster.Network {
+	return cluster.Network{
+		Address: c.Listen, NATS: c.NATS, Credentials: c.NATSCredentials,
+		TLSCert: c.TLSCert, TLSKey: c.TLSKey, TLSCA: c.TLSCA, Insecure: c.Insecure,
+	}
+}
+
+func (c *Cluster) notify(text string) {
+	if c.Notify != nil {
+		c.Notify(text)
+	}
+}
+
+// WorkOptions say whom to work for, and how.
+type WorkOptions struct {
+	Cluster Cluster
+	// Environ is the environment, as from [os.Environ], which is the default.
+	Environ []string
+	// Concurrency is how many trials may be in flight on this worker. The default is 8.
+	Concurrency int
+	// Stay waits for another apply when one is done.
+	Stay bool
+	// Stop and Wire are as in [ApplyOptions].
+	Stop <-chan struct{}
+	Wire io.Writer
+}
+
+// Work runs trials for an apply on another machine: whatever that sends, with this user's rights and secrets.
+// path is the folder that relative paths, watched files and .env are resolved in.
+func Work(ctx context.Context, path string, options WorkOptions) error {
+	return cluster.Work(ctx, cluster.WorkerOptions{
+		Network: options.Cluster.network(), Notify: options.Cluster.notify, Path: path,
+		Environ: Options{Environ: options.Environ}.environ(), Concurrency: concurrencyOr(options.Concurrency),
+		Stay: options.Stay, Stop: options.Stop, Wire: options.Wire,
+	})
 }
 
 // maxInFlight bounds what workers may ask for between them.
@@ -41,7 +79,7 @@ func (a *apply) onWorkers(ctx context.Context) (report result.Report, err error)
 	defer func() { coordinator.Close(err == nil) }()
 	planned, err := a.plan(ctx, a.PlanOptions)
 	if err == nil {
-		err = a.approve(planned)
+		err = a.approve(ctx, planned)
 	}
 	if err != nil {
 		return report, err
@@ -50,27 +88,18 @@ func (a *apply) onWorkers(ctx context.Context) (report result.Report, err error)
 	if err != nil {
 		return report, err
 	}
-	pace := schedule.Options{Concurrency: cmp.Or(max(a.Concurrency, 0), maxInFlight), Places: coordinator.Places}
-	return a.runAll(ctx, runners, pace)
+	pace := execute.Options{Concurrency: cmp.Or(max(a.Concurrency, 0), maxInFlight), Places: coordinator.Places}
+	return a.runAll(ctx, planned, runners, pace)
 }
 
 // coordinate listens or connects. It comes before the plan, so that a mistake shows at once.
 func (a *apply) coordinate() (*cluster.Coordinator, error) {
-	if a.Against != "" && !checkout.IsFile(a.Against) {
+	if a.Against != "" && !plan.AgainstIsFile(a.Against) {
 		return nil, errors.New("--against a git ref cannot run on workers, since they do not have the files at that ref\n" +
 			"Apply at that ref, export its trials, and pass that file to --against; or run without workers")
 	}
-	c := a.Cluster
-	notify := c.Notify
-	if notify == nil {
-		notify = func(string) {}
-	}
 	return cluster.Open(cluster.CoordinatorOptions{
-		Network: cluster.Network{
-			Address: c.Listen, NATS: c.NATS, Credentials: c.NATSCredentials,
-			TLSCert: c.TLSCert, TLSKey: c.TLSKey, TLSCA: c.TLSCA, Insecure: c.Insecure,
-		},
-		Secret: a.files.Secret, Scratch: a.storePath() + ".nats", Notify: notify,
+		Network: a.Cluster.network(), Secret: a.files.Secret, Scratch: a.storePath() + ".nats", Notify: a.Cluster.notify,
 	})
 }
 

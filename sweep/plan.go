@@ -12,13 +12,14 @@ import (
 	"strings"
 
 	"github.com/sweep/sweep/loop"
-	"github.com/sweep/sweep/sweep/internal/checkout"
+	"github.com/sweep/sweep/sweep/internal/archive"
+	"github.com/sweep/sweep/sweep/internal/archive/trialfile"
 	"github.com/sweep/sweep/sweep/internal/config"
+	"github.com/sweep/sweep/sweep/internal/config/outputs"
+	"github.com/sweep/sweep/sweep/internal/config/spec"
 	"github.com/sweep/sweep/sweep/internal/plan"
-	"github.com/sweep/sweep/sweep/internal/runs"
-	"github.com/sweep/sweep/sweep/internal/spec"
+	"github.com/sweep/sweep/sweep/internal/plan/checkout"
 	"github.com/sweep/sweep/sweep/internal/store"
-	"github.com/sweep/sweep/sweep/internal/trialfile"
 	"github.com/sweep/sweep/sweep/result"
 )
 
@@ -28,8 +29,13 @@ const defaultConcurrency = 8
 type PlanOptions struct {
 	// Fresh opens a new generation, for which no stored trial counts.
 	Fresh bool
+	// Retry, if set, is an expr about a trial. The stored trials of which it is true are run again.
+	Retry string
 	// Against is a git ref, or a file of exported trials, to compare each variant with.
 	Against string
+	// Variants, Questions and Tags, if any is set, ask for only those trials. A variant is named in full or by some
+	// of its labels, and a question may match by its id or by a tag. Such a part has no winner, and passes no gate.
+	Variants, Questions, Tags []string
 	// Concurrency is how many trials may be in flight. The default is 8.
 	Concurrency int
 	// Budget caps, in USD, what one Apply spends, beside any budget in the files.
@@ -38,11 +44,13 @@ type PlanOptions struct {
 	Wire io.Writer
 }
 
-func (o PlanOptions) concurrency() int { return cmp.Or(max(o.Concurrency, 0), defaultConcurrency) }
+func (o PlanOptions) concurrency() int { return concurrencyOr(o.Concurrency) }
+
+func concurrencyOr(asked int) int { return cmp.Or(max(asked, 0), defaultConcurrency) }
 
 // Plan says what Apply would do and cost. It starts the servers to learn their tools, and asks no model anything.
 func (p *Project) Plan(ctx context.Context, options PlanOptions) (planned result.Plan, err error) {
-	st, err := store.Open(p.storePath())
+	st, err := store.OpenContext(ctx, p.storePath())
 	if err != nil {
 		return planned, err
 	}
@@ -73,21 +81,30 @@ func (s *session) close() error {
 func (s *session) plan(ctx context.Context, options PlanOptions) (result.Plan, error) {
 	described := result.Plan{Format: result.Format}
 	s.tree = s.newTree(s.files, s.files.Secret, options.Wire)
+	s.addOutputs(options.Wire)
+	defer s.saveOutputs()
 	if options.Against != "" {
 		if err := s.loadAgainst(ctx, options); err != nil {
 			return described, fmt.Errorf("--against %s: %w", options.Against, err)
 		}
 	}
-	for _, experiment := range s.experiments {
+	part := plan.Part{Variants: options.Variants, Questions: options.Questions, Tags: options.Tags}
+	experiments, err := part.Among(s.experiments)
+	if err != nil {
+		return described, err
+	}
+	for i, experiment := range experiments {
 		resolved, err := plan.Resolve(ctx, s.files, experiment, s.tree, s.against)
 		if err != nil {
 			return described, err
 		}
+		resolved.Narrow(part)
 		resolved.Manifest.Given = s.givenVars()
 		if err := resolved.CheckPrices(options.Budget != nil || experiment.Budget != nil); err != nil {
 			return described, err
 		}
-		planned, err := plan.Read(resolved, s.store, options.Fresh)
+		request := plan.Request{Fresh: options.Fresh, Retry: options.Retry, Later: namesOf(experiments[i+1:])}
+		planned, err := plan.Read(resolved, s.store, request)
 		if err != nil {
 			return described, err
 		}
@@ -95,9 +112,17 @@ func (s *session) plan(ctx context.Context, options PlanOptions) (result.Plan, e
 		if err != nil {
 			return described, err
 		}
-		s.planned, described.Experiments = append(s.planned, planned), append(described.Experiments, description)
+		s.planned = append(s.planned, planned)
+		described.Experiments = append(described.Experiments, description)
 	}
 	return described, nil
+}
+
+func namesOf(experiments []*spec.Experiment) (names []string) {
+	for _, experiment := range experiments {
+		names = append(names, experiment.Name)
+	}
+	return names
 }
 
 // givenVars leaves out sensitive variables, which the project does not list.
@@ -117,13 +142,13 @@ func (s *session) givenVars() map[string]string {
 func (s *session) newTree(files *spec.Project, secret func(string) (string, bool), wire io.Writer) plan.Tree {
 	host := loop.NewHost(loop.HostOptions{Dir: files.Dir, Secret: secret, Wire: wire})
 	s.cleanups = append(s.cleanups, host.Close)
-	return plan.Tree{Dir: files.Dir, Host: host}
+	return plan.Tree{Dir: files.Dir, Host: host, Outputs: outputs.Of(files.Dir), Stored: &plan.StoredAgents{Store: s.store}}
 }
 
 func (s *session) loadAgainst(ctx context.Context, options PlanOptions) error {
-	if checkout.IsFile(options.Against) {
+	if plan.AgainstIsFile(options.Against) {
 		trials, err := trialfile.Read(options.Against)
-		s.against = &plan.Against{Label: filepath.Base(options.Against), Trials: &trials}
+		s.against = &plan.Against{Label: filepath.Base(options.Against), Trials: trials}
 		return err
 	}
 	old, err := checkout.At(ctx, s.path, options.Against)
@@ -144,8 +169,9 @@ func (s *session) loadAgainst(ctx context.Context, options PlanOptions) error {
 		return s.files.Secret(name) // .env is not committed
 	}
 	s.against = &plan.Against{Label: options.Against, Project: files, Tree: s.newTree(files, secret, options.Wire)}
-	s.against.Today = runs.Prices{Models: s.files.Models, Servers: s.files.Servers}
+	s.against.Today = archive.Prices{Models: s.files.Models, Servers: s.files.Servers}
 	s.against.Tree.Revision = old.Revision
-	s.tree.Revision, err = checkout.WorkingRevision(ctx, s.files.Dir, s.storePath(), s.defaultOutDir(), s.outDir)
+	s.against.Tree.Outputs.AddRelative(s.tree.Outputs.Paths()...)
+	s.tree.Revision, err = checkout.WorkingRevision(ctx, s.files.Dir, s.isOutput)
 	return err
 }

@@ -1,7 +1,7 @@
 package sweep
 
 import (
-	"github.com/sweep/sweep/sweep/internal/reader"
+	"github.com/sweep/sweep/sweep/internal/analysis"
 	"github.com/sweep/sweep/sweep/result"
 )
 
@@ -14,25 +14,44 @@ type ReportOptions struct {
 	// Where is an expr that picks the variants to show.
 	Where string
 	Scope result.Scope
-	// Margin sets a gate on the pass rate. Within and AtLeast set the goal.
+	// Quality is what verdicts are about: "pass_rate", "score" or "check.NAME".
+	Quality string
+	// Margin sets a gate on the quality. Within and AtLeast set the goal.
 	Margin, Within, AtLeast *float64
 	// Volume projects the cost of so many questions.
 	Volume int
+	// Labels is a file of people's verdicts on some of the trials, in place of the experiment's.
+	Labels string
 }
 
-// Report analyses the stored runs of the experiment files at path, at today's
-// prices, or else the file of trials at path. It needs no key, server or
-// network, and works while an Apply runs.
+// Report is [Open] and then [Results.Report].
 func Report(path string, options ReportOptions) (result.Report, error) {
-	source, err := reader.Open(path, reader.Options{
-		Experiment: options.Experiment, Vars: options.Vars, Environ: options.environ(), Store: options.Store, Run: options.Run,
-	})
+	results, err := Open(path, options)
 	if err != nil {
 		return result.Report{}, err
 	}
-	defer source.Close()
-	return source.Report(reader.Query{
-		Baseline: options.Baseline, Where: options.Where, Scope: options.Scope,
-		Margin: options.Margin, Within: options.Within, AtLeast: options.AtLeast, Volume: options.Volume,
-	})
+	defer results.Close()
+	return results.Report()
+}
+
+// ExitCode is the code that the command exits with after a report: 3 if a gate failed; 4 if trials are missing or in
+// error, unless gates decide all the same; 5 if a gate is inconclusive; and otherwise 0. Of several, the lowest holds.
+func ExitCode(report result.Report) int {
+	lowest := 0
+	for _, experiment := range report.Experiments {
+		if code := analysis.ExitCode(experiment); code != 0 && (lowest == 0 || code < lowest) {
+			lowest = code
+		}
+	}
+	return lowest
+}
+
+// History gives each variant's figures over the stored runs of the experiment files at path, at the prices of their day.
+func History(path string, options Options) ([]result.History, error) {
+	project, err := options.openArchive(path, "")
+	if err != nil {
+		return nil, err
+	}
+	defer project.Store.Close()
+	return project.Histories()
 }

@@ -1,15 +1,19 @@
 // Package sweep runs experiments on LLM agents. [Load] reads experiment files,
 // [Project.Plan] says what is missing and what it will cost, [Project.Apply]
-// runs it, and [Report] analyses what is stored.
+// runs it, and [Open] reads what is stored: to report, compare, show, export or replay.
+// [History], [Prune], [Backup], [Repair], [Viewer], [Serve], [Login], [Logout] and [Work]
+// do what the other commands do.
 package sweep
 
 import (
 	"os"
-	"path/filepath"
 
+	"github.com/sweep/sweep/sweep/internal/archive"
 	"github.com/sweep/sweep/sweep/internal/config"
-	"github.com/sweep/sweep/sweep/internal/reader"
-	"github.com/sweep/sweep/sweep/internal/spec"
+	"github.com/sweep/sweep/sweep/internal/config/outputs"
+	"github.com/sweep/sweep/sweep/internal/config/spec"
+	"github.com/sweep/sweep/sweep/internal/store"
+	"github.com/sweep/sweep/sweep/internal/trial"
 )
 
 // Options say which experiments are meant, and where their trials are kept.
@@ -31,6 +35,14 @@ func (o Options) environ() []string {
 	return o.Environ
 }
 
+func (o Options) storePath(path string) string { return store.Path(config.Dir(path), o.Store) }
+
+func (o Options) openArchive(path string, quality trial.Quality) (*archive.Project, error) {
+	return archive.Open(path, archive.Options{
+		Experiment: o.Experiment, Vars: o.Vars, Environ: o.environ(), Store: o.Store, Quality: quality,
+	})
+}
+
 // A Project is a set of experiment files, loaded and checked.
 type Project struct {
 	path        string
@@ -47,10 +59,10 @@ func Load(path string, options Options) (*Project, error) {
 		return nil, err
 	}
 	p := &Project{path: path, options: options, files: files}
-	p.experiments, err = reader.Select(files, options.Experiment)
+	p.experiments, err = files.Select(options.Experiment)
 	return p, err
 }
 
-func (p *Project) storePath() string { return reader.StorePath(p.files.Dir, p.options.Store) }
+func (p *Project) storePath() string { return store.Path(p.files.Dir, p.options.Store) }
 
-func (p *Project) defaultOutDir() string { return filepath.Join(p.files.Dir, "results") }
+func (p *Project) defaultOutDir() string { return outputs.DefaultFolder(p.files.Dir) }

@@ -3,7 +3,7 @@
 set -euo pipefail
 
 dir="${SWEEP_TEST_TOOLS:?name the folder for test tools in SWEEP_TEST_TOOLS}/browser"
-packages=(playwright-core@1.64.1 typescript@5.9.3)
+packages=(playwright-core@1.64.1 typescript@5.9.3 @types/node@22.19.1)
 
 if ! command -v chromium >/dev/null; then
   root=()

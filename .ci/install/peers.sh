@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs promptfoo and Inspect AI, for the benchmarks. These versions made the
-# fixtures in sweep/internal/trialfile/testdata. CI does not need them.
+# fixtures in sweep/internal/archive/trialfile/testdata. CI does not need them.
 # Needs Node 22.22 or later, and Python 3.10 or later.
 set -euo pipefail
 

@@ -153,7 +153,7 @@ func TestARaceDropsLosersAndResumes(t *testing.T) {
 	equal(t, "winner", report.Winner, "system=base")
 	equal(t, "status", string(poor.Status), "dropped")
 	equal(t, fmt.Sprint(poor.Trials, " trials are few"), poor.Trials < 150, true)
-	p.run(0, "report").says(poor.Dropped.Reason)
+	p.run(0, "report", "--details").says(poor.Dropped.Reason)
 	p.wantPlan(0, 0, "")
 
 	g := newGate(15, respond)

@@ -73,7 +73,7 @@ func TestEveryLinkInTheDocsLeadsSomewhere(t *testing.T) {
 	pages, _ := filepath.Glob("../../docs/*.md")
 	examples, _ := filepath.Glob("../../experiments/*/README.md")
 	link, heading := regexp.MustCompile(`\]\(([^):#]*)(#[^)]+)?\)`), regexp.MustCompile(`(?m)^#+ (.*)$`)
-	for _, page := range append(append(pages, examples...), "../../README.md") {
+	for _, page := range append(append(pages, examples...), "../../README.md", "../../CONTRIBUTING.md") {
 		text, err := os.ReadFile(page)
 		if err != nil {
 			t.Fatal(err)
@@ -88,7 +88,7 @@ func TestEveryLinkInTheDocsLeadsSomewhere(t *testing.T) {
 			if m[2] != "" {
 				content, _ := os.ReadFile(target)
 				for _, h := range heading.FindAllStringSubmatch(string(content), -1) {
-					found = found || "#"+strings.NewReplacer(" ", "-", "`", "", ",", "", ".", "").Replace(strings.ToLower(h[1])) == m[2]
+					found = found || "#"+strings.NewReplacer(" ", "-", "`", "", ",", "", ".", "", "'", "").Replace(strings.ToLower(h[1])) == m[2]
 				}
 			}
 			equal(t, page+" has a working link "+m[0], found, true)
@@ -98,5 +98,7 @@ func TestEveryLinkInTheDocsLeadsSomewhere(t *testing.T) {
 
 func TestTheReadmesExperimentLoads(t *testing.T) {
 	t.Parallel()
-	newProject(t, blocksOf(t, "README.md")[1].text).run(0, "validate").says("4 variants")
+	blocks := blocksOf(t, "README.md")
+	newProject(t, blocks[1].text+suite(1, "")+"experiment \"e\" {\n agent = agent.mine\n suite = suite.s\n}").run(0, "validate")
+	newProject(t, blocks[2].text).run(0, "validate").says("4 variants")
 }

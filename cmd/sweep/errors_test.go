@@ -27,7 +27,7 @@ func TestAWaitIsShownAndIsNotTheAgentsTime(t *testing.T) {
 		return yes(r)
 	})
 	p := newProject(t, model("m", "anthropic", fake)+suite(1, "")+experiment("", ""))
-	p.run(0, "apply", "--yes").says("wait")
+	p.run(0, "apply", "--yes", "--details").says("wait")
 	record := p.records()[0]
 	equal(t, "outcome", record.Outcome, result.Pass)
 	waited := p.report(0).Variants[0].WaitMS
@@ -182,7 +182,7 @@ func TestTimingOutDoesNotMakeAVariantCheaper(t *testing.T) {
 	equal(t, "cost is known with nothing else", report.Variant("b").Metrics["cost_usd"].Mean.IsKnown(), false)
 
 	p.write("sweep.hcl", model("m", "openai", fakeapi.New(t, "openai", hang))+suite(1, "")+experiment(`timeout = "2s"`, ""))
-	p.run(0, "apply", "--yes").says("cut off by the timeout")
+	p.run(0, "apply", "--yes", "--wait", "0").says("cut off by the timeout", "answered nothing at all")
 	record := p.records()[0]
 	equal(t, "stop reason", record.StopReason, loop.StopTimeout)
 	equal(t, "the trial's cost is known", record.CostUSD.IsKnown(), false)
@@ -193,7 +193,7 @@ func TestAnErrorSentAsASuccessIsNotCharged(t *testing.T) {
 	fake := fakeapi.New(t, "openai", func(fakeapi.Request) fakeapi.Reply {
 		return fakeapi.Reply{RawBody: `{"error":{"message":"upstream is down","code":502}}`, Header: http.Header{"Retry-After-Ms": {"1"}}}
 	})
-	report := newProject(t, model("m", "openai", fake)+suite(2, "")+experiment("", "budget = 1")).apply(4)
+	report := newProject(t, model("m", "openai", fake)+suite(2, "")+experiment("", "budget = 1")).apply(4, "--wait", "0")
 	equal(t, "errors", report.Variants[0].Errors, 2)
 	near(t, "charged", report.Spend.ChargedUSD, 0)
 }

@@ -41,7 +41,7 @@ func TestUnusedServersCostAndChangeNothingElse(t *testing.T) {
 	comparison := p.apply(0, "--concurrency", "64").Comparisons[0]
 	near(t, "difference in pass rate", comparison.PassRate.Difference.Mean, 0)
 	equal(t, "cost", string(comparison.CostUSD.Verdict), "worse")
-	p.run(0, "report").says(`allow_tools = ["stock/count_stock"]`)
+	p.run(0, "report", "--details").says(`allow_tools = ["stock/count_stock"]`)
 	p.run(0, "compare", "agent=lean", "agent=loaded").says("servers", "more", "simulated")
 }
 

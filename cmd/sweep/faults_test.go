@@ -6,6 +6,9 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
+	"os/exec"
+	"reflect"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -132,5 +135,75 @@ func TestAStormyRunEndsAsACalmOneDoes(t *testing.T) {
 	equal(t, "trials", len(got), len(want))
 	for i := range min(len(got), len(want)) {
 		equal(t, "trial", got[i], want[i])
+	}
+}
+
+// flawed is a model that calls a tool and then answers, but has faults of its own on known questions.
+func flawed(r fakeapi.Request) fakeapi.Reply {
+	question := r.Messages[0].Text
+	switch {
+	case len(r.Tools) == 0:
+		return verdict("PASS")
+	case strings.HasSuffix(question, "13"):
+		return hang(r)
+	case strings.HasSuffix(question, "7"):
+		return fakeapi.Reply{Status: 400, RawBody: `{"error":{"code":"tool_use_failed","message":"no"}}`}
+	case strings.HasSuffix(question, "25"):
+		return calling("hang", "{}")(r)
+	}
+	return calling("echo", `{"text":"done `+question+`"}`)(r)
+}
+
+func TestANightOfOutagesEndsAsACalmOneDoes(t *testing.T) {
+	t.Parallel()
+	begin := func() (p *project, peers []*unreliable, run *process) {
+		peers = []*unreliable{
+			newUnreliable(t, fakeapi.Handler("openai", flawed)),
+			newUnreliable(t, mcpservers.New("hang")),
+			newUnreliable(t, fakeapi.Handler("anthropic", flawed)),
+		}
+		p = newProject(t, peers[0].model("m", "openai", "/v1")+peers[2].model("j", "anthropic", "")+
+			fmt.Sprintf("server \"r\" {\nurl = %q\ntimeout = \"2s\"\n}\n", peers[1].url())+
+			suite(150, judged+"\ncheck \"contains\" { value = \"done\" }")+
+			experiment("servers = [server.r]\ntimeout = \"3s\"\nmax_iterations = 3", "budget = 100"))
+		run = p.command("apply", "--yes")
+		nohup, err := exec.LookPath("nohup")
+		if err != nil {
+			t.Skip("this system has no nohup")
+		}
+		run.Path = nohup
+		run.Args = append([]string{"nohup"}, run.Args...)
+		p.check(run.Start())
+		return p, peers, run
+	}
+	calm, _, calmRun := begin()
+	p, peers, run := begin()
+
+	random := rand.New(rand.NewPCG(5, 6))
+	for i, peer := range peers {
+		outages := []outage{silence, refusal, drop, status(500 + random.IntN(5)), status(520 + random.IntN(10))}
+		random.Shuffle(len(outages), reflect.Swapper(outages))
+		if i == 2 {
+			outages = slices.DeleteFunc(outages, func(o outage) bool { return o == silence }) // a judge has no timeout
+		}
+		peer.schedule(outages, 15+random.IntN(5))
+	}
+	eventually(t, "the run is under way", func() bool { return peers[0].served() > 5 })
+	run.send("HUP")
+	run.send("STOP")
+	time.Sleep(4 * time.Second)
+	run.send("CONT")
+
+	calmRun.ends(0)
+	run.ends(0).says("waiting for", " 0 errors")
+	for _, peer := range peers {
+		equal(t, "outages that never came", peer.outagesLeft(), 0)
+	}
+	want := calm.ledger()
+	equal(t, "timeouts when calm", strings.Count(want, "fail timeout"), 2)
+	equal(t, "failures when calm", strings.Count(want, " fail "), 2+15+2)
+	got := strings.Split(p.ledger(), "\n")
+	for i, trial := range strings.Split(want, "\n") {
+		equal(t, "trial", got[i], trial)
 	}
 }

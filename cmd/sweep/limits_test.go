@@ -49,7 +49,7 @@ func TestReportAndPlanReadNoTranscript(t *testing.T) {
 	p.write(".sweep/sweep.db", strings.ReplaceAll(p.read(".sweep/sweep.db"), "yes transcript", "not transcript"))
 	equal(t, "passed", p.report(0).Variants[0].Passed, 5)
 	p.wantPlan(0, 0, "")
-	p.run(1, "export").says("checksum", "Restore it")
+	p.run(1, "export").says("checksum", "sweep repair")
 }
 
 func TestResultsBeyondTheLimitAreRefusedByLine(t *testing.T) {

@@ -12,19 +12,52 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+
+	"github.com/sweep/sweep/loop/testdata/offline"
 )
 
 const localModelExample = "../../experiments/local-model"
 
-// TestLocalModel runs one variant of the example on one question, against llama.cpp and the official filesystem server.
+// frameworkAgent has no prompt, settings or accounting of its own.
+const frameworkAgent = `
+import asyncio, os, sys
+from agents import Agent, Runner, set_default_openai_api, set_tracing_disabled
+from agents.mcp import MCPServerStreamableHttp
+
+async def main() -> None:
+    address = {"url": os.environ["SWEEP_MCP_URL"], "timeout": 120}
+    async with MCPServerStreamableHttp(address, client_session_timeout_seconds=120) as files:
+        print((await Runner.run(Agent(name="shop", model="any", mcp_servers=[files]), sys.stdin.read())).final_output)
+
+set_default_openai_api("chat_completions")
+set_tracing_disabled(True)
+asyncio.run(main())
+`
+
+// TestLocalModel runs one variant of the example on one question, against llama.cpp and the official filesystem server:
+// in the loop, and as a metered agent on openai-agents.
 func TestLocalModel(t *testing.T) {
 	tools := os.Getenv("SWEEP_TEST_TOOLS")
 	if tools == "" {
-		t.Fatal("set SWEEP_TEST_TOOLS, and run .ci/install/mcp.sh and .ci/install/model.sh")
+		t.Fatal("set SWEEP_TEST_TOOLS, and run .ci/install/mcp.sh, model.sh and agents.sh")
 	}
 	if why, err := os.ReadFile(filepath.Join(tools, "model", "unavailable")); err == nil {
 		t.Skipf("NO REAL MODEL WAS TESTED: %s", why)
 	}
+	offline.Run(t, func(t *testing.T) {
+		address := startLlama(t, tools)
+		t.Run("loop", func(t *testing.T) { readsTheToastersFile(t, localModelProject(t, tools, address)) })
+		t.Run("openai-agents", func(t *testing.T) {
+			p := localModelProject(t, tools, address)
+			p.write("agent.py", frameworkAgent)
+			command := hclList([]string{filepath.Join(tools, "agents", "python", "bin", "python"), "agent.py"})
+			p.edit(`agent "shop" {`, "agent \"shop\" {\nio = \"text\"\nmetered = true\ncommand = "+command)
+			readsTheToastersFile(t, p)
+		})
+	})
+}
+
+func localModelProject(t *testing.T, tools, address string) *project {
 	p := newProject(t, "")
 	p.check(os.CopyFS(p.dir, os.DirFS(localModelExample)))
 	p.check(os.RemoveAll(filepath.Join(p.dir, ".sweep"))) // left by running the example in place
@@ -32,12 +65,15 @@ func TestLocalModel(t *testing.T) {
 	p.edit(`brief = file("prompts/brief.md"), `, "")
 	p.write("sweep.hcl", regexp.MustCompile(`(?m)^ +browse +=.*\n`).ReplaceAllString(p.read("sweep.hcl"), ""))
 	p.env = append(p.env,
-		"SWEEP_VAR_base_url="+startLlama(t, tools)+"/v1",
+		"SWEEP_VAR_base_url="+address+"/v1",
 		"SWEEP_VAR_server_command="+hclList([]string{
 			filepath.Join(tools, "node", "bin", "node"),
 			filepath.Join(tools, "mcp", "node_modules", ".bin", "mcp-server-filesystem"),
 		}))
+	return p
+}
 
+func readsTheToastersFile(t *testing.T, p *project) {
 	p.wantPlan(1, 0, "first run")
 	report := p.apply(0)
 	equal(t, "simulated", report.Simulated, false)

@@ -25,7 +25,7 @@ import (
 // TestMain puts this binary on the PATH as sweep, so that every test runs the command as a process of its own.
 func TestMain(m *testing.M) {
 	mcpservers.Main()
-	testscript.Main(m, map[string]func(){"sweep": main})
+	testscript.Main(m, map[string]func(){"sweep": main, "metered-agent": meteredAgent})
 }
 
 func TestScripts(t *testing.T) {

@@ -22,10 +22,17 @@ import (
 type codingAgent struct {
 	*mcp.ClientSession
 	t        *testing.T
+	server   *process
 	progress syncBuffer
 }
 
 func (p *project) codingAgent(args ...string) *codingAgent {
+	p.t.Helper()
+	return p.clientOf(append([]string{"mcp"}, args...)...)
+}
+
+// clientOf connects to a command that serves MCP.
+func (p *project) clientOf(args ...string) *codingAgent {
 	p.t.Helper()
 	a := &codingAgent{t: p.t}
 	client := mcp.NewClient(&mcp.Implementation{Name: "test", Version: "1"}, &mcp.ClientOptions{
@@ -33,7 +40,8 @@ func (p *project) codingAgent(args ...string) *codingAgent {
 			fmt.Fprintf(&a.progress, "%v/%v ", r.Params.Progress, r.Params.Total)
 		},
 	})
-	command := p.command(append([]string{"mcp"}, args...)...)
+	command := p.command(args...)
+	a.server = command
 	command.Stdout = nil
 	var err error
 	a.ClientSession, err = client.Connect(p.t.Context(), &mcp.CommandTransport{Command: command.Cmd}, nil)
@@ -95,7 +103,7 @@ func TestMCPFromPlanToReport(t *testing.T) {
 	p := newProject(t, `variable "n" { default = 1 }`+model("m", "openai", fake)+suite(3, "")+
 		experiment("", "repetitions = var.n\nmatrix {\nsystem = { old = \"Be curt.\", new = \"Be kind.\" }\n}"))
 	a := p.codingAgent("--budget", "1")
-	equal(t, "tools", a.toolNames(), "apply compare plan report show validate")
+	equal(t, "tools", a.toolNames(), "apply compare explain plan report show validate")
 	a.gets("validate", `{"vars": {"n": 4}}`, "2 variants × 3 questions × 4 repetitions")
 	a.isRefused("report", `{}`, "no stored run")
 	a.gets("plan", `{}`, "6 trials to run", "$1.00 left")
@@ -110,6 +118,7 @@ func TestMCPFromPlanToReport(t *testing.T) {
 	equal(t, "winner", report.Winner, "system=new")
 	a.gets("report", `{"run": "`+report.Run+`"}`, "This is run "+report.Run, "33", "100")
 	a.gets("compare", `{"a": "system=old", "b": "system=new"}`, "2 fixed", "Be kind.")
+	a.gets("explain", `{"variants": ["system=old"]}`, "system=old fails 2 of", "--question")
 	a.isRefused("compare", `{"a": "system=old", "b": "newest"}`, "newest")
 	shown := a.gets("show", `{"variant": "system=old"}`, "on q2", "FAIL", "did not pass on: q3.")
 	equal(t, "an escape got through", strings.Contains(shown, "\x1b"), false)
@@ -127,7 +136,7 @@ func TestMCPStaysInItsFolderAndSpendsNothingWithoutABudget(t *testing.T) {
 	p.write("served-not/sweep.hcl", hcl)
 	p.check(os.Symlink(p.dir, filepath.Join(p.dir, "served", "link")))
 	a := p.codingAgent("served")
-	equal(t, "tools", a.toolNames(), "compare plan report show validate")
+	equal(t, "tools", a.toolNames(), "compare explain plan report show validate")
 	if _, err := a.CallTool(t.Context(), &mcp.CallToolParams{Name: "apply"}); err == nil {
 		t.Error("apply was accepted")
 	}

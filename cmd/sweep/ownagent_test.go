@@ -14,6 +14,8 @@ func TestAnAgentInPythonTakesPart(t *testing.T) {
 	report := p.apply(0)
 	equal(t, "winner", report.Winner, "passages=1,stem=true")
 	equal(t, "failed without stemming", report.Variant("passages=1,stem=false").Failed, 4)
+	p.run(0, "show", "--variant", string(report.Winner), "--question", "returns").
+		says("model, iteration 2", "tool search", "The program itself")
 	p.wantPlan(0, 0, "")
 	p.write("agent.py", p.read("agent.py")+"# changed\n")
 	p.wantPlan(48, 0, "watched files")

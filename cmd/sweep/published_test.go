@@ -43,10 +43,10 @@ type published struct {
 func TestPublishedResultsComeOutThroughTheCommand(t *testing.T) {
 	t.Parallel()
 	for name, code := range map[string]int{"humaneval-agents": 3, "taubench-airline": 0} {
-		dir, _ := filepath.Abs(filepath.Join("../../../shared/data", name))
+		dir, _ := filepath.Abs(filepath.Join(os.Getenv("SWEEP_TEST_DATA"), name))
 		data, err := os.ReadFile(filepath.Join(dir, "expected.json"))
 		if err != nil {
-			t.Skipf("the published results are not beside the checkout: %v", err)
+			t.Skipf("the published results are not in $SWEEP_TEST_DATA: %v", err)
 		}
 		want := decode[published](t, string(data))
 		report := newProject(t, "").report(code, filepath.Join(dir, "trials.csv"), "--baseline", want.Baseline, "--margin", fmt.Sprint(want.Margin))

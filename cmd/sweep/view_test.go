@@ -1,6 +1,7 @@
 package main
 
 import (
+	"encoding/json"
 	"io"
 	"net/http"
 	"os"
@@ -42,6 +43,14 @@ func TestViewFollowsAnApplyAndNeverBlocksOne(t *testing.T) {
 	p.apply(0)
 	_, progress = get("progress", "")
 	equal(t, progress, strings.Contains(progress, `"running":true`), false)
+	p.apply(0, "--fresh")
+	_, later := get("progress", "")
+	var before, after struct{ Version string }
+	p.check(json.Unmarshal([]byte(progress), &before))
+	p.check(json.Unmarshal([]byte(later), &after))
+	equal(t, "an apply between two polls is seen", before.Version != after.Version, true)
+	_, page = get("", "")
+	equal(t, "the page has the version", strings.Contains(page, `"version":"`+after.Version+`"`), true)
 	p.check(view.Process.Signal(os.Interrupt))
 	view.ends(0)
 }

@@ -1,18 +1,35 @@
-# An agent written in another framework: any program that reads and writes one JSON object.
-# Each key of its params can be an axis. Needs python3.
+# An agent with a loop of its own, in any framework. sweep meters its requests, so it gets exact
+# costs, transcripts and a hard budget with no accounting code. Needs python3.
 
-# The model prices the usage that the program reports. This program calls none,
-# so its figures are marked as simulated.
+# This model needs no key: it searches, and repeats what it finds. For a real one, write
+#   provider = "openai"
+#   id       = "gpt-5-mini"
 model "stand_in" {
   provider = "simulated"
   price    = { input = 1, output = 5 }
+
+  simulation {
+    rule {
+      match = "(.+)"
+      call "found" {
+        tool      = "search"
+        arguments = { query = "{{1}}" }
+      }
+      answer = "{{found}}"
+    }
+  }
 }
 
 agent "mine" {
   command = ["python3", "agent.py"]
+  metered = true
+  io      = "text"
   model   = model.stand_in
-  params  = { passages = 1, stem = false }
-  watch   = ["handbook.txt"] # a change here, or in agent.py, makes stored trials stale
+  params  = { passages = 1, stem = false } # each key can be an axis
+  watch   = ["handbook.txt"]               # a change here, or in agent.py, makes stored trials stale
+
+  max_iterations    = 5
+  max_output_tokens = 500
 }
 
 suite "handbook" {
@@ -25,8 +42,9 @@ suite "handbook" {
 }
 
 experiment "own-agent" {
-  agent = agent.mine
-  suite = suite.handbook
+  agent  = agent.mine
+  suite  = suite.handbook
+  budget = 1
 
   matrix {
     passages = [1, 3]

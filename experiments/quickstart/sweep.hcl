@@ -2,6 +2,7 @@
 #
 #   sweep plan     shows the bill
 #   sweep apply    runs the matrix, and draws results/quickstart/pareto.png
+#   sweep explain  says why trials fail
 #
 # The models in models.hcl are simulated, so this needs no key and costs nothing.
 
@@ -18,6 +19,7 @@ suite "customers" {
   dataset "questions.csv" {
     id     = row.id
     prompt = row.question
+    tags   = [row.topic]
     check "number" { value = row.answer }
   }
 }

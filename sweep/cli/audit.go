@@ -12,13 +12,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sweep/sweep/loop"
-	"github.com/sweep/sweep/sweep"
 	"github.com/sweep/sweep/sweep/internal/audit"
 	"github.com/sweep/sweep/sweep/internal/config"
-	"github.com/sweep/sweep/sweep/internal/output"
-	"github.com/sweep/sweep/sweep/internal/reader"
-	"github.com/sweep/sweep/sweep/internal/render"
-	"github.com/sweep/sweep/sweep/internal/store"
+	"github.com/sweep/sweep/sweep/internal/view/folder"
+	"github.com/sweep/sweep/sweep/internal/view/text"
 )
 
 // maxServersAtOnce is more processes than one machine can usefully start together.
@@ -52,6 +49,7 @@ func (c *console) auditCommand() *cobra.Command {
 	flags.StringArrayVar(&box.Write, "write", nil, "let the servers change this `PATH`; may be repeated")
 	flags.DurationVar(&options.Timeout, "timeout", 0, "for a server to start and list its tools (default 1m, or 3m if it installs)")
 	countFlag(command, &options.Concurrency, "concurrency", 1, maxServersAtOnce, "servers at once")
+	waitFlag(command, &options.Wait)
 	dollarsFlag(command, &options.Budget, "budget", "the most that this command may spend")
 	flags.BoolVar(&options.Fresh, "fresh", false, "do everything again")
 	flags.BoolVar(&options.RetryFailed, "retry-failed", false, "try the servers that failed again")
@@ -62,7 +60,8 @@ func (c *console) auditCommand() *cobra.Command {
 
 func (c *console) audit(ctx context.Context, path string, f *auditFlags) error {
 	options := f.options
-	if options.Tester = options.Tester || f.agent != ""; options.Timeout < 0 {
+	options.Tester = options.Tester || f.agent != ""
+	if options.Timeout < 0 {
 		return usagef("--timeout cannot be negative; give a time such as 30s")
 	}
 	source, err := audit.Load(path, audit.LoadOptions{
@@ -81,20 +80,21 @@ func (c *console) audit(ctx context.Context, path string, f *auditFlags) error {
 		return err
 	}
 	defer closeWire()
+	f.options.Notify = c.notice
 	interrupt := c.interruption(ctx)
 	defer interrupt.release()
 	progress := c.meter()
-	progress.start()
-	options.Store, options.Wire, options.Stop = reader.StorePath(source.Dir, f.db), wire, interrupt.stop
-	options.OutDir = cmp.Or(f.outDir, filepath.Join(source.Dir, "results", output.SafeName(source.Name)))
-	options.Progress = func(stage string, s store.Status) {
-		progress.show(sweep.Progress{Experiment: stage, Done: s.Done, Total: s.ToDo, Errors: s.Errors, SpentUSD: s.SpentUSD(), Ended: s.Ended})
-	}
+	progress.Start()
+	options.Store = f.db
+	options.Wire = wire
+	options.Stop = interrupt.stop
+	options.OutDir = cmp.Or(f.outDir, folder.Of(filepath.Join(source.Dir, "results"), source.Name))
+	options.Progress = progress.Show
 	options.Confirm = func(bill audit.Bill) error {
-		fmt.Fprint(c.stderr, render.Paragraph(describeBill(bill), c.look(c.stderr)))
+		fmt.Fprint(c.stderr, text.Paragraph(bill.String(), c.look(c.stderr)))
 		err := c.confirm(interrupt.ctx, f.yes, "Go ahead?")
 		interrupt.working.Store(err == nil)
-		progress.start()
+		progress.Start()
 		return err
 	}
 	report, err := audit.Run(interrupt.ctx, source, options)
@@ -134,26 +134,10 @@ func (c *console) confine(box *audit.Confinement) (err error) {
 	return nil
 }
 
-func describeBill(bill audit.Bill) string {
-	text := fmt.Sprintf("Targets for the tester to try: %d, on the model %q.", bill.Targets, bill.Model)
-	if bill.Simulated {
-		text += " It is simulated, so no real money is spent; name a real one with --agent or an audit block."
-	}
-	if bill.RoughUSD.IsKnown() {
-		text += fmt.Sprintf(" At a guess of %d requests each, that is about %s.", audit.GuessedRequests, render.USD(bill.RoughUSD))
-	} else {
-		text += " Its model has no price, so the cost is unknown."
-	}
-	if bill.BudgetUSD.IsKnown() {
-		return text + " The budget allows " + render.USD(bill.BudgetUSD) + "."
-	}
-	return text + " There is no budget; --budget sets one."
-}
-
 func (c *console) showAudit(report *audit.Report, asJSON bool, dir string) error {
 	err := c.print(func(w io.Writer) error {
 		if asJSON {
-			return output.JSON(w, report)
+			return folder.JSON(w, report)
 		}
 		return report.WriteText(w, c.look(c.stdout))
 	})

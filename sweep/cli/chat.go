@@ -4,14 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/sweep/sweep/loop"
-	"github.com/sweep/sweep/sweep/internal/reader"
-	"github.com/sweep/sweep/sweep/internal/spec"
 )
 
 type chatFlags struct {
@@ -48,11 +44,11 @@ func (c *console) chat(ctx context.Context, path string, f *chatFlags) error {
 	if err := talk.load(f.resume, f.save); err != nil {
 		return err
 	}
-	name := cmp.Or(f.variant, f.agent, talk.saved.Name)
-	if name == "" && len(project.Agents) == 1 {
-		name = project.Agents[0].Name
+	name, err := project.AgentOr(cmp.Or(f.variant, f.agent, talk.saved.Name))
+	if err != nil {
+		return err
 	}
-	definition, err := findDefinition(project, cmp.Or(f.experiment, talk.saved.Experiment), name)
+	definition, err := project.Definition(cmp.Or(f.experiment, talk.saved.Experiment), name)
 	if err != nil {
 		return err
 	}
@@ -69,47 +65,10 @@ func (c *console) chat(ctx context.Context, path string, f *chatFlags) error {
 	host := loop.NewHost(loop.HostOptions{Dir: project.Dir, Secret: project.Secret, Wire: wire})
 	talk.agent, err = host.Prepare(interrupt.ctx, *definition, nil)
 	if err == nil {
-		err = talk.agent.Ready()
+		err = talk.agent.ReadyContext(ctx)
 	}
 	if err == nil {
 		err = talk.hold(interrupt)
 	}
 	return errors.Join(err, host.Close())
-}
-
-// findDefinition looks among the agents, and then the variants.
-func findDefinition(project *spec.Project, experiment, name string) (*loop.Definition, error) {
-	var (
-		names, holders []string
-		found          *loop.Definition
-	)
-	for _, agent := range project.Agents {
-		if names = append(names, agent.Name); agent.Name == name {
-			return &agent.Definition, nil
-		}
-	}
-	for _, e := range project.Experiments {
-		if experiment != "" && e.Name != experiment {
-			continue
-		}
-		for _, variant := range e.Variants {
-			if len(e.Axes) > 0 {
-				names = append(names, variant.Name)
-			}
-			if isNamed(name, variant.Name, variant.Aliases) {
-				holders, found = append(holders, e.Name), &variant.Definition
-			}
-		}
-	}
-	switch {
-	case len(holders) > 1:
-		return nil, fmt.Errorf("several experiments (%s) have a variant %s; name one with --experiment", strings.Join(holders, ", "), name)
-	case len(names) == 0:
-		return nil, errors.New("the files declare no agent; add an agent block")
-	case name == "":
-		return nil, usagef("there are several agents; name one with --agent, or a variant with --variant:\n  %s", strings.Join(names[:len(project.Agents)], "\n  "))
-	case found == nil:
-		return nil, reader.Unknown("agent or variant", name, names)
-	}
-	return found, nil
 }

@@ -13,7 +13,8 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/sweep/sweep/sweep/internal/render"
+	"github.com/sweep/sweep/sweep"
+	"github.com/sweep/sweep/sweep/internal/view/text"
 )
 
 // A console is all that a command may touch of its process.
@@ -52,9 +53,9 @@ func isTerminal[S any](stream S) bool {
 }
 
 // look says how wide a stream is, and whether it takes colour.
-func (c *console) look(stream io.Writer) render.Options {
+func (c *console) look(stream io.Writer) text.Options {
 	fd, terminal := descriptorOf(stream)
-	options := render.Options{Color: terminal && c.getenv("NO_COLOR") == "" && c.getenv("TERM") != "dumb"}
+	options := text.Options{Color: terminal && c.getenv("NO_COLOR") == "" && c.getenv("TERM") != "dumb"}
 	if columns, err := strconv.Atoi(c.getenv("COLUMNS")); err == nil && columns > 0 {
 		options.Width = columns
 	} else if terminal {
@@ -63,14 +64,28 @@ func (c *console) look(stream io.Writer) render.Options {
 	return options
 }
 
+func (c *console) meter() *text.Meter {
+	return text.NewMeter(c.stderr, isTerminal(c.stderr) && c.getenv("TERM") != "dumb", c.look(c.stderr))
+}
+
+// shownOn has a meter show an apply's progress.
+func shownOn(meter *text.Meter) func(sweep.Progress) {
+	return func(p sweep.Progress) {
+		meter.Show(text.Progress{
+			Experiment: p.Experiment, Done: p.Done, Total: p.Total, Errors: p.Errors, SpentUSD: p.SpentUSD, Ended: p.Ended,
+			Waiting: p.Waiting,
+		})
+	}
+}
+
 // tell writes a line to stderr, where a failure to write has nowhere to be reported.
 func (c *console) tell(format string, args ...any) {
-	fmt.Fprintln(c.stderr, render.Safe(fmt.Sprintf(format, args...)))
+	fmt.Fprintln(c.stderr, text.Safe(fmt.Sprintf(format, args...)))
 }
 
 func (c *console) warn(warnings []string) {
 	for _, warning := range warnings {
-		fmt.Fprint(c.stderr, render.Paragraph("Warning: "+warning, c.look(c.stderr)))
+		fmt.Fprint(c.stderr, text.Paragraph("Warning: "+warning, c.look(c.stderr)))
 	}
 }
 
@@ -90,7 +105,7 @@ func (c *console) readLine(ctx context.Context, prompt string) (string, error) {
 		line string
 		err  error
 	}
-	fmt.Fprint(c.stderr, render.Safe(prompt))
+	fmt.Fprint(c.stderr, text.Safe(prompt))
 	read := make(chan reply, 1)
 	go func() {
 		line, err := c.lines.ReadString('\n')

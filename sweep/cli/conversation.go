@@ -12,9 +12,8 @@ import (
 	"strings"
 
 	"github.com/sweep/sweep/loop"
-	"github.com/sweep/sweep/sweep/internal/output"
-	"github.com/sweep/sweep/sweep/internal/render"
-	"github.com/sweep/sweep/sweep/internal/runs"
+	"github.com/sweep/sweep/sweep/internal/view/folder"
+	"github.com/sweep/sweep/sweep/internal/view/text"
 	"github.com/sweep/sweep/sweep/result"
 )
 
@@ -70,7 +69,7 @@ func (t *conversation) adopt(name, experiment string, definition *loop.Definitio
 func (t *conversation) hold(interrupt *interruption) error {
 	instance := &t.saved.Instance
 	t.tell("Talking to %s, with %d tools. End with Ctrl-D or /exit.", t.saved.Name, len(t.agent.Tools()))
-	defer t.sumUp()
+	defer func() { t.tell("\n%s", text.Total(t.definition, instance)) }()
 	for {
 		if len(instance.Goal.Turns) > 0 && instance.Stop == "" { // cut short last time
 			if err := t.answer(interrupt); err != nil {
@@ -128,14 +127,14 @@ func (t *conversation) showStep(step loop.Step) error {
 	case step.Kind == loop.StepUser && isTerminal(t.stdin):
 		return nil
 	}
-	return render.Step(t.stdout, step, look)
+	return text.Step(t.stdout, step, look)
 }
 
 func (t *conversation) keep() error {
 	if t.file == "" {
 		return nil
 	}
-	return output.WriteFile(t.file, func(w io.Writer) error { return json.NewEncoder(w).Encode(&t.saved) })
+	return folder.WriteFile(t.file, func(w io.Writer) error { return json.NewEncoder(w).Encode(&t.saved) })
 }
 
 // fillIn asks the person for each field that a server wants. An empty line leaves a field at its default.
@@ -166,10 +165,4 @@ func (t *conversation) fillIn(ctx context.Context, request loop.InputRequest) (m
 		}
 	}
 	return values, true
-}
-
-func (t *conversation) sumUp() {
-	summary := runs.Summarize(t.definition, &t.saved.Instance)
-	total := runs.Measure(t.definition, &summary)
-	t.tell("\nIn all: %s tokens in, %s out, cost %s, time %s.", total.InputTokens, total.OutputTokens, render.USD(total.CostUSD), render.Duration(summary.Elapsed))
 }

@@ -1,17 +1,18 @@
 package cli
 
 import (
+	"cmp"
+	"fmt"
 	"io"
-	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/sweep/sweep/loop"
-	"github.com/sweep/sweep/matrix"
-	"github.com/sweep/sweep/sweep/internal/analysis"
-	"github.com/sweep/sweep/sweep/internal/output"
-	"github.com/sweep/sweep/sweep/internal/reader"
+	"github.com/sweep/sweep/sweep"
+	"github.com/sweep/sweep/sweep/internal/view/folder"
 )
+
+var exportFormats = map[string]string{".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl", ".xlsx": "", ".xls": ""}
 
 func (c *console) exportCommand() *cobra.Command {
 	var (
@@ -27,16 +28,16 @@ func (c *console) exportCommand() *cobra.Command {
 				if err != nil {
 					return err
 				}
-				return c.deliver(out, func(w io.Writer) error { return output.JSON(w, definition) })
+				return c.deliver(out, func(w io.Writer) error { return folder.JSON(w, definition) })
 			}
 			if f.json {
 				format = "jsonl"
-			} else if err := formatOf(command, out, &format, map[string]string{".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl", ".xlsx": "", ".xls": ""}); err != nil {
+			} else if err := formatOf(command, out, &format, exportFormats); err != nil {
 				return err
 			}
-			return c.withSubject(pathIn(args, 0), &f, run, func(subject *reader.Subject) error {
-				c.warn(subject.Input.Warnings)
-				return c.deliver(out, func(w io.Writer) error { return output.Trials(w, format, subject.Run, &subject.Input) })
+			return c.withResults(pathIn(args, 0), &f, sweep.ReportOptions{Run: run}, func(results *sweep.Results) error {
+				c.warn(results.Warnings())
+				return c.deliver(out, func(w io.Writer) error { return results.Export(w, format) })
 			})
 		},
 	}
@@ -50,42 +51,24 @@ func (c *console) exportCommand() *cobra.Command {
 
 // measuredDefinition prefers the variant as it was run, since what was measured is what should ship.
 func (c *console) measuredDefinition(path string, f *common, run, name string) (*loop.Definition, error) {
-	source, err := reader.Open(path, c.readerOptions(f, run))
+	results, err := sweep.Open(path, sweep.ReportOptions{Options: c.options(f), Run: run})
 	if err == nil {
-		defer source.Close()
-		var holders reader.Source
-		var definition *loop.Definition
-		for _, subject := range source.Subjects {
-			i := slices.IndexFunc(subject.Input.Variants, func(v analysis.Variant) bool { return isNamed(name, v.Name, v.Aliases) })
-			if i >= 0 && subject.Input.Variants[i].Definition != nil {
-				holders.Subjects, definition = append(holders.Subjects, subject), subject.Input.Variants[i].Definition
-			}
-		}
-		if definition != nil {
-			subject, err := holders.Only()
-			if err == nil {
-				c.warn(subject.Run.Notices)
-			}
+		defer results.Close()
+		if definition, err := results.Definition(name); definition != nil || err != nil {
+			c.warn(results.Warnings())
 			return definition, err
 		}
 	}
 	if run != "" {
-		if err == nil {
-			err = reader.Unknown("variant", name, source.Subjects[0].VariantNames())
-		}
-		return nil, err
+		return nil, cmp.Or(err, fmt.Errorf("run %s has no variant %q; `sweep report --run %[1]s` lists those that it has", run, name))
 	}
 	project, err := c.loadAgents(path, f)
 	if err != nil {
 		return nil, err
 	}
-	definition, err := findDefinition(project, f.experiment, name)
+	definition, err := project.Definition(f.experiment, name)
 	if err == nil {
 		c.warn([]string{"No stored run has a variant of that name, so this is as the files declare it."})
 	}
 	return definition, err
-}
-
-func isNamed(name, own string, aliases []matrix.Alias) bool {
-	return name == own || slices.ContainsFunc(aliases, func(alias matrix.Alias) bool { return alias.Name == name })
 }

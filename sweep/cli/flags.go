@@ -7,13 +7,15 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/sweep/sweep/sweep"
 	"github.com/sweep/sweep/sweep/internal/config"
-	"github.com/sweep/sweep/sweep/internal/reader"
-	"github.com/sweep/sweep/sweep/internal/spec"
+	"github.com/sweep/sweep/sweep/internal/config/spec"
+	"github.com/sweep/sweep/sweep/internal/view/text"
+	"github.com/sweep/sweep/sweep/result"
 )
 
 // common holds the flags that most commands take.
@@ -27,21 +29,21 @@ type common struct {
 
 // register gives every command the same five, so that one set of flags serves a whole script.
 func (f *common) register(command *cobra.Command) {
-	f.vars = assignments{}
+	f.registerVars(command)
 	flags := command.Flags()
 	flags.StringVar(&f.experiment, "experiment", "", "only the experiment of this `NAME`")
-	flags.Var(f.vars, "var", "set a variable; may be repeated")
 	flags.BoolVar(&f.json, "json", false, "write JSON")
 	flags.StringVar(&f.db, "db", "", "the store's `FILE` (default .sweep/sweep.db beside the experiment files)")
 	flags.StringVar(&f.outDir, "out-dir", "", "the `DIR` for results (default results beside the experiment files)")
 }
 
-func (c *console) options(f *common) sweep.Options {
-	return sweep.Options{Experiment: f.experiment, Vars: f.vars, Environ: c.environ, Store: f.db}
+func (f *common) registerVars(command *cobra.Command) {
+	f.vars = assignments{}
+	command.Flags().Var(f.vars, "var", "set a variable; may be repeated")
 }
 
-func (c *console) readerOptions(f *common, run string) reader.Options {
-	return reader.Options{Experiment: f.experiment, Vars: f.vars, Environ: c.environ, Store: f.db, Run: run}
+func (c *console) options(f *common) sweep.Options {
+	return sweep.Options{Experiment: f.experiment, Vars: f.vars, Environ: c.environ, Store: f.db}
 }
 
 // loadAgents loads the files for a command that asks no question of a suite.
@@ -49,18 +51,32 @@ func (c *console) loadAgents(path string, f *common) (*spec.Project, error) {
 	return config.Load(path, config.Options{Vars: f.vars, Environ: c.environ, SkipSuites: true})
 }
 
-// withSubject opens the one experiment's results that a command is about.
-func (c *console) withSubject(path string, f *common, run string, use func(*reader.Subject) error) error {
-	source, err := reader.Open(path, c.readerOptions(f, run))
+// withResults opens the results that a command is about. asked holds the command's own flags.
+func (c *console) withResults(path string, f *common, asked sweep.ReportOptions, use func(*sweep.Results) error) error {
+	asked.Options = c.options(f)
+	results, err := sweep.Open(path, asked)
 	if err != nil {
 		return err
 	}
-	defer source.Close()
-	subject, err := source.Only()
-	if err != nil {
-		return err
+	defer results.Close()
+	return use(results)
+}
+
+// target returns the arguments by which a later command names one experiment of a report.
+func (f *common) target(path string, report result.Report) func(experiment string) string {
+	return func(experiment string) string {
+		var words []string
+		if path != "." {
+			words = append(words, path)
+		}
+		if f.db != "" {
+			words = append(words, "--db", f.db)
+		}
+		if f.experiment != "" || len(report.Experiments) > 1 {
+			words = append(words, "--experiment", experiment)
+		}
+		return text.Arguments(words)
 	}
-	return use(subject)
 }
 
 func runFlag(command *cobra.Command, run *string) {
@@ -139,6 +155,27 @@ func (n count) Set(text string) error {
 		return fmt.Errorf("give a whole number from %d to %d", n.least, n.most)
 	}
 	*n.value = value
+	return nil
+}
+
+// A patience is the flag --wait.
+type patience struct{ value *time.Duration }
+
+func waitFlag(command *cobra.Command, value *time.Duration) {
+	*value = sweep.DefaultWait
+	command.Flags().Var(patience{value}, "wait",
+		"how long to wait for a model or server that has gone away; 0 never waits")
+}
+
+func (p patience) String() string { return p.value.String() }
+func (p patience) Type() string   { return "DURATION" }
+
+func (p patience) Set(text string) error {
+	value, err := time.ParseDuration(text)
+	if err != nil || value < 0 {
+		return errors.New("give a duration with its unit, such as 90s or 2h, or 0")
+	}
+	*p.value = value
 	return nil
 }
 

@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sweep/sweep/sweep/internal/config"
-	"github.com/sweep/sweep/sweep/internal/output"
-	"github.com/sweep/sweep/sweep/internal/render"
+	"github.com/sweep/sweep/sweep/internal/view/folder"
+	"github.com/sweep/sweep/sweep/internal/view/text"
 )
 
 func (c *console) fmtCommand() *cobra.Command {
@@ -29,7 +29,7 @@ func (c *console) fmtCommand() *cobra.Command {
 				changed, err := formatFile(file, checkOnly)
 				if changed && err == nil {
 					untidy = true
-					_, err = fmt.Fprintln(c.stdout, render.Safe(file))
+					_, err = fmt.Fprintln(c.stdout, text.Safe(file))
 				}
 				errs = append(errs, err)
 			}
@@ -55,7 +55,7 @@ func formatFile(file string, checkOnly bool) (changed bool, err error) {
 	if checkOnly {
 		return true, nil
 	}
-	return true, output.WriteFile(file, func(w io.Writer) error {
+	return true, folder.WriteFile(file, func(w io.Writer) error {
 		_, err := w.Write(formatted)
 		return err
 	})

@@ -14,9 +14,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sweep/sweep/experiments"
-	"github.com/sweep/sweep/sweep/internal/convert"
-	"github.com/sweep/sweep/sweep/internal/output"
-	"github.com/sweep/sweep/sweep/internal/render"
+	"github.com/sweep/sweep/sweep/internal/config/convert"
+	"github.com/sweep/sweep/sweep/internal/view/folder"
+	"github.com/sweep/sweep/sweep/internal/view/text"
 )
 
 const ignored = ".sweep/\nresults/\n.env\n"
@@ -33,10 +33,15 @@ func (c *console) initCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return c.writeStarter(pathIn(args, 0), files)
+			if err := c.writeStarter(pathIn(args, 0), files); err != nil {
+				return err
+			}
+			c.suggestNext(pathIn(args, 0))
+			return nil
 		},
 	}
-	command.Flags().StringVar(&from, "from", "", "convert the mcpServers JSON file or MAVERIK config folder at this `PATH`")
+	command.Flags().StringVar(&from, "from", "",
+		"convert the promptfoo configuration, mcpServers file, Codex config.toml or MAVERIK folder at this `PATH`")
 	return command
 }
 
@@ -53,6 +58,11 @@ func (c *console) initFrom(path, dir string) error {
 		return err
 	}
 	c.warn(converted.Warnings)
+	if converted.IsEmpty {
+		return fmt.Errorf("no test could be converted whole, so there is nothing to run yet; finish the suite in %s",
+			filepath.Join(dir, "sweep.hcl"))
+	}
+	c.suggestNext(dir)
 	if len(converted.Secrets) > 0 {
 		c.tell("\nNo secret's value was copied. First export these, or put them in %s:\n  %s", filepath.Join(dir, ".env"), strings.Join(converted.Secrets, "\n  "))
 	}
@@ -84,17 +94,20 @@ func (c *console) writeStarter(dir string, files map[string][]byte) error {
 	}
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		path := filepath.Join(dir, name)
-		if err := output.CheckWritable(filepath.Dir(path)); err != nil {
+		if err := folder.CheckWritable(filepath.Dir(path)); err != nil {
 			return err
 		}
-		if err := output.WriteFile(path, func(w io.Writer) error { _, err := w.Write(files[name]); return err }); err != nil {
+		if err := folder.WriteFile(path, func(w io.Writer) error { _, err := w.Write(files[name]); return err }); err != nil {
 			return err
 		}
-		fmt.Fprintln(c.stdout, "Wrote", render.Safe(path))
+		fmt.Fprintln(c.stdout, "Wrote", text.Safe(path))
 	}
+	return nil
+}
+
+func (c *console) suggestNext(dir string) {
 	if dir == "." {
 		dir = ""
 	}
 	c.tell("\nSee the bill:  sweep plan %s\nRun it:        sweep apply %s", dir, dir)
-	return nil
 }

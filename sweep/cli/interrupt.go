@@ -24,11 +24,23 @@ type interruption struct {
 	release func()
 }
 
+// outliveTerminal has the process ignore a hang-up, as nohup does.
+func outliveTerminal() { signal.Ignore(syscall.SIGHUP) }
+
 func (c *console) interruption(parent context.Context) *interruption {
 	ctx, cancel := context.WithCancel(parent)
-	signals, released := make(chan os.Signal, 2), make(chan struct{})
-	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-	in := &interruption{ctx: ctx, stop: make(chan struct{}), release: func() { signal.Stop(signals); close(released); cancel() }}
+	signals := make(chan os.Signal, 2)
+	released := make(chan struct{})
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	if !signal.Ignored(syscall.SIGHUP) { // asking for it would undo nohup
+		signal.Notify(signals, syscall.SIGHUP)
+	}
+	in := &interruption{ctx: ctx, stop: make(chan struct{})}
+	in.release = func() {
+		signal.Stop(signals)
+		close(released)
+		cancel()
+	}
 	grace := graceElsewhere
 	if isTerminal(c.stdin) {
 		grace = graceAtTerminal

@@ -14,8 +14,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sweep/sweep/sweep"
-	"github.com/sweep/sweep/sweep/internal/analysis"
-	"github.com/sweep/sweep/sweep/internal/render"
+	"github.com/sweep/sweep/sweep/internal/config/spec"
+	"github.com/sweep/sweep/sweep/internal/view/text"
 	"github.com/sweep/sweep/sweep/result"
 )
 
@@ -68,8 +68,10 @@ func (c *console) rootCommand() *cobra.Command {
 	root.AddCommand(
 		c.initCommand(), c.validateCommand(), c.fmtCommand(), c.planCommand(), c.applyCommand(),
 		c.reportCommand(), c.compareCommand(), c.exportCommand(), c.showCommand(), c.historyCommand(),
-		c.viewCommand(), c.replayCommand(), c.chatCommand(), c.toolsCommand(), c.auditCommand(),
-		c.workerCommand(), c.mcpCommand(), c.pruneCommand(),
+		c.explainCommand(), c.labelCommand(), c.questionsCommand(),
+		c.viewCommand(), c.replayCommand(), c.chatCommand(), c.serveCommand(), c.toolsCommand(), c.auditCommand(),
+		c.loginCommand(), c.logoutCommand(),
+		c.workerCommand(), c.mcpCommand(), c.pruneCommand(), c.backupCommand(), c.repairCommand(),
 	)
 	return root
 }
@@ -105,24 +107,19 @@ func (c *console) exitCode(command *cobra.Command, err error) int {
 		c.tell("Interrupted. Finished work is stored, and the same command, without --fresh, carries on from there.")
 		return exitInterrupted
 	}
-	fmt.Fprintf(c.stderr, "Error: %s\n", render.Safe(strings.TrimRight(strings.TrimPrefix(err.Error(), "Error: "), "\n")))
-	if !c.parsed || errors.As(err, &usageError{}) {
+	fmt.Fprintf(c.stderr, "Error: %s\n", text.Safe(strings.TrimRight(strings.TrimPrefix(err.Error(), "Error: "), "\n")))
+	if !c.parsed || errors.As(err, &usageError{}) || errors.Is(err, sweep.ErrNoGoal) ||
+		errors.Is(err, spec.ErrSeveralAgents) {
 		fmt.Fprintf(c.stderr, "Run `%s --help` for usage.\n", command.CommandPath())
 		return exitUsage
 	}
 	return exitError
 }
 
-// verdictOf is the lowest exit code that holds of any experiment, or nil.
+// verdictOf is a report's exit code, or nil.
 func verdictOf(report result.Report) error {
-	lowest := 0
-	for _, experiment := range report.Experiments {
-		if code := analysis.ExitCode(experiment); code != 0 && (lowest == 0 || code < lowest) {
-			lowest = code
-		}
+	if code := sweep.ExitCode(report); code != 0 {
+		return exit(code)
 	}
-	if lowest == 0 {
-		return nil
-	}
-	return exit(lowest)
+	return nil
 }

@@ -6,12 +6,14 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/sweep/sweep/sweep"
-	"github.com/sweep/sweep/sweep/internal/output"
-	"github.com/sweep/sweep/sweep/internal/render"
+	"github.com/sweep/sweep/sweep/internal/view/folder"
+	"github.com/sweep/sweep/sweep/internal/view/text"
 	"github.com/sweep/sweep/sweep/result"
 )
 
@@ -24,6 +26,7 @@ type planFlags struct {
 	options sweep.PlanOptions
 	yes     bool
 	wire    string
+	wait    time.Duration
 }
 
 func (f *planFlags) register(command *cobra.Command) {
@@ -31,10 +34,32 @@ func (f *planFlags) register(command *cobra.Command) {
 	flags := command.Flags()
 	flags.BoolVarP(&f.yes, "yes", "y", false, "spend without asking")
 	flags.BoolVar(&f.options.Fresh, "fresh", false, "open a new generation, for which no stored trial counts")
+	flags.Var(retryFlag{&f.options.Retry}, "retry", "run again the stored trials of which this is true")
 	flags.StringVar(&f.options.Against, "against", "", "compare with the agent at a git `REF`, or with a file of exported trials")
+	flags.StringArrayVar(&f.options.Variants, "variant", nil, "only the variant of this `NAME`, or those with these labels; may be repeated")
+	flags.StringArrayVar(&f.options.Questions, "question", nil, "only the question of this `ID`; may be repeated")
+	flags.StringArrayVar(&f.options.Tags, "tag", nil, "only the questions with this `TAG`; may be repeated")
 	dollarsFlag(command, &f.options.Budget, "budget", "the most that this command may spend")
 	countFlag(command, &f.options.Concurrency, "concurrency", 1, maxConcurrency, "trials in flight at once (default 8)")
+	waitFlag(command, &f.wait)
 	wireFlag(command, &f.wire)
+}
+
+// A retryFlag is given once, and is not empty, as it would be with an unset shell variable.
+type retryFlag struct{ expr *string }
+
+func (r retryFlag) String() string { return *r.expr }
+func (r retryFlag) Type() string   { return "EXPR" }
+
+func (r retryFlag) Set(text string) error {
+	switch {
+	case *r.expr != "":
+		return errors.New("give it once, and join the conditions with ||")
+	case strings.TrimSpace(text) == "":
+		return errors.New(`give a condition, such as "stop_reason == 'timeout'"`)
+	}
+	*r.expr = text
+	return nil
 }
 
 // wireFlag takes its file after "=", so that a bare --debug-wire can mean stderr.
@@ -107,15 +132,15 @@ func (c *console) plan(ctx context.Context, path string, f *planFlags, out strin
 		return err
 	}
 	if f.json {
-		err = c.print(func(w io.Writer) error { return output.JSON(w, planned) })
+		err = c.print(func(w io.Writer) error { return folder.JSON(w, planned) })
 	} else {
-		err = c.print(func(w io.Writer) error { return render.Plan(w, planned, c.look(c.stdout)) })
+		err = c.print(func(w io.Writer) error { return text.Plan(w, planned, c.look(c.stdout)) })
 	}
 	if err := errors.Join(err, c.planProblems(planned)); err != nil {
 		return err
 	}
 	if out != "" {
-		if err := savePlan(out, planned, path, f); err != nil {
+		if err := project.SavePlan(out, planned, f.options); err != nil {
 			return err
 		}
 		c.tell("Saved. To run it: sweep apply %s", out)
@@ -139,22 +164,15 @@ func (c *console) runPilot(interrupt *interruption, project *sweep.Project, f *p
 	progress := c.meter()
 	defer interrupt.working.Store(false)
 	return project.Apply(interrupt.ctx, sweep.ApplyOptions{
-		PlanOptions: f.options, Pilot: trials, Stop: interrupt.stop, Progress: progress.show,
+		PlanOptions: f.options, Pilot: trials, Stop: interrupt.stop, Progress: shownOn(progress), Notify: c.notice,
+		Wait: &f.wait,
 		Confirm: func(planned result.Plan) error {
-			var count int
-			var usd float64
-			for _, e := range planned.Experiments {
-				if n := min(trials, e.Trials.ToRun); n > 0 {
-					count += n
-					usd += (e.Forecast.CostUSD.Mean.Float() + e.Forecast.JudgeCostUSD.Mean.Float()) * float64(n) / float64(e.Trials.ToRun)
-				}
-			}
-			question := fmt.Sprintf("Run a pilot of %s trials (forecast: %s)?", render.Count(count), render.USD(result.Known(usd)))
-			if err := c.confirm(interrupt.ctx, f.yes || count == 0, question); err != nil {
+			question := text.PilotQuestion(planned, trials)
+			if err := c.confirm(interrupt.ctx, f.yes || question == "", question); err != nil {
 				return err
 			}
 			interrupt.working.Store(true)
-			progress.start()
+			progress.Start()
 			return nil
 		},
 	})

@@ -4,15 +4,12 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"os"
 
 	"github.com/spf13/cobra"
 
-	"github.com/sweep/sweep/sweep/internal/output"
-	"github.com/sweep/sweep/sweep/internal/reader"
-	"github.com/sweep/sweep/sweep/internal/render"
-	"github.com/sweep/sweep/sweep/internal/runs"
-	"github.com/sweep/sweep/sweep/internal/store"
+	"github.com/sweep/sweep/sweep"
+	"github.com/sweep/sweep/sweep/internal/view/folder"
+	"github.com/sweep/sweep/sweep/internal/view/text"
 	"github.com/sweep/sweep/sweep/result"
 )
 
@@ -25,7 +22,7 @@ func (c *console) pruneCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "prune [PATH]", Short: "Delete old runs and the trials that only they used, and compact the store", Args: cobra.MaximumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
-			return c.prune(command.Context(), reader.StorePath(reader.Dir(pathIn(args, 0)), f.db), &f, keep, yes)
+			return c.prune(command.Context(), pathIn(args, 0), &f, keep, yes)
 		},
 	}
 	f.register(command)
@@ -35,41 +32,21 @@ func (c *console) pruneCommand() *cobra.Command {
 }
 
 func (c *console) prune(ctx context.Context, path string, f *common, keep int, yes bool) error {
-	before, err := os.Stat(path)
-	if err != nil {
-		return fmt.Errorf("there is no store to prune: %w", err)
-	}
-	st, err := store.Own(path, "a prune")
-	if err != nil {
-		return err
-	}
-	defer st.Close()
-	pruning, err := runs.PlanPruning(st, keep, f.experiment)
-	if err != nil {
-		return err
-	}
-	what := render.Counted(pruning.Runs, "run") + " and " + render.Counted(pruning.Trials, "trial")
-	if err := c.confirm(ctx, yes || pruning.Runs+pruning.Trials == 0, "Delete "+what+" for good?"); err != nil {
-		return err
-	}
-	if err := st.Compact(pruning.Retention); err != nil {
-		return err
-	}
-	after, err := os.Stat(path)
+	pruned, err := sweep.Prune(path, sweep.PruneOptions{
+		Options: c.options(f), Keep: keep, Notify: c.notice,
+		Confirm: func(p result.Pruning) error {
+			return c.confirm(ctx, yes || p.Runs+p.Trials == 0, "Delete "+text.Pruned(p)+" for good?")
+		},
+	})
 	if err != nil {
 		return err
 	}
 	return c.print(func(w io.Writer) error {
 		if f.json {
-			return output.JSON(w, struct {
-				Format      int   `json:"format"`
-				Runs        int   `json:"deleted_runs"`
-				Trials      int   `json:"deleted_trials"`
-				BytesBefore int64 `json:"bytes_before"`
-				BytesAfter  int64 `json:"bytes_after"`
-			}{result.Format, pruning.Runs, pruning.Trials, before.Size(), after.Size()})
+			return folder.JSON(w, pruned)
 		}
-		_, err := fmt.Fprintf(w, "Deleted %s. The store went from %.1f MB to %.1f MB.\n", what, float64(before.Size())/1e6, float64(after.Size())/1e6)
+		_, err := fmt.Fprintf(w, "Deleted %s. The store went from %.1f MB to %.1f MB.\n",
+			text.Pruned(pruned), float64(pruned.BytesBefore)/1e6, float64(pruned.BytesAfter)/1e6)
 		return err
 	})
 }

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"errors"
 	"io"
 	"path/filepath"
 	"slices"
@@ -9,23 +8,33 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sweep/sweep/sweep/internal/charts"
-	"github.com/sweep/sweep/sweep/internal/output"
-	"github.com/sweep/sweep/sweep/internal/page"
-	"github.com/sweep/sweep/sweep/internal/reader"
-	"github.com/sweep/sweep/sweep/internal/render"
+	"github.com/sweep/sweep/sweep"
+	"github.com/sweep/sweep/sweep/internal/view/chart"
+	"github.com/sweep/sweep/sweep/internal/view/folder"
+	"github.com/sweep/sweep/sweep/internal/view/text"
 	"github.com/sweep/sweep/sweep/result"
 )
 
 type reportFlags struct {
 	common
-	query                   reader.Query
-	run, format, out, chart string
-	axes                    charts.Options
+	asked sweep.ReportOptions
+	chart sweep.ChartOptions
+	reportStyle
+	out string
+}
+
+// A reportStyle says how a report is written.
+type reportStyle struct {
+	format  string
+	details bool
+}
+
+func detailsFlag(command *cobra.Command, details *bool) {
+	command.Flags().BoolVar(details, "details", false, "show every table, in place of the short report")
 }
 
 func (c *console) reportCommand() *cobra.Command {
-	f := reportFlags{format: "table"}
+	f := reportFlags{reportStyle: reportStyle{format: "table"}}
 	command := &cobra.Command{
 		Use: "report [PATH or RESULTS]", Short: "Report on a stored run, or on a file of trials", Args: cobra.MaximumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
@@ -42,17 +51,20 @@ func (c *console) reportCommand() *cobra.Command {
 	f.register(command)
 	flags := command.Flags()
 	choiceFlag(command, &f.format, "format", "of the report", "table", "json", "markdown", "junit", "html")
-	flags.StringVar(&f.query.Baseline, "baseline", "", "compare with this `VARIANT`")
-	flags.StringVar(&f.query.Where, "where", "", "show only the variants of which this `EXPR` is true")
-	scopeFlag(command, &f.query.Scope)
-	shareFlag(command, &f.query.Margin, "margin", "gate: the pass rate may be no more than this below the baseline's")
-	goalFlags(command, &f.query.Within, &f.query.AtLeast)
-	countFlag(command, &f.query.Volume, "volume", 1, 1<<31-1, "project the cost of so many questions")
-	runFlag(command, &f.run)
+	flags.StringVar(&f.asked.Baseline, "baseline", "", "compare with this `VARIANT`")
+	flags.StringVar(&f.asked.Where, "where", "", "show only the variants of which this `EXPR` is true")
+	scopeFlag(command, &f.asked.Scope)
+	qualityFlag(command, &f.asked.Quality)
+	labelsFlag(command, &f.asked.Labels)
+	shareFlag(command, &f.asked.Margin, "margin", "gate: the quality may be no more than this below the baseline's")
+	goalFlags(command, &f.asked.Within, &f.asked.AtLeast)
+	countFlag(command, &f.asked.Volume, "volume", 1, 1<<31-1, "project the cost of so many questions")
+	runFlag(command, &f.asked.Run)
+	detailsFlag(command, &f.details)
 	flags.StringVar(&f.out, "out", "", "write to a `FILE` rather than stdout")
-	choiceFlag(command, &f.chart, "chart", "draw a chart into --out, which ends in .png, .svg or .pdf", charts.Names()...)
-	flags.StringVar(&f.axes.X, "x", "", "the `MEASUREMENT` across the Pareto chart (default cost_usd)")
-	flags.StringVar(&f.axes.Y, "y", "", "the `MEASUREMENT` up the Pareto chart (default pass_rate)")
+	choiceFlag(command, &f.chart.Name, "chart", "draw a chart into --out, which ends in .png, .svg or .pdf", chart.Names()...)
+	flags.StringVar(&f.chart.X, "x", "", "the `MEASUREMENT` across the Pareto chart (default cost_usd)")
+	flags.StringVar(&f.chart.Y, "y", "", "the `MEASUREMENT` up the Pareto chart (default the quality)")
 	return command
 }
 
@@ -60,60 +72,47 @@ func scopeFlag(command *cobra.Command, scope *result.Scope) {
 	choiceFlag(command, (*string)(scope), "scope", "what claims are about", string(result.ScopeQuestions), string(result.ScopeSuite))
 }
 
+func qualityFlag(command *cobra.Command, quality *string) {
+	command.Flags().StringVar(quality, "quality", "", "the `MEASURE` that verdicts are about: pass_rate, score or check.NAME")
+}
+
 func goalFlags(command *cobra.Command, within, atLeast **float64) {
-	shareFlag(command, within, "within", "goal: the cheapest within this of the best pass rate")
-	shareFlag(command, atLeast, "at-least", "goal: the cheapest with at least this pass rate")
+	shareFlag(command, within, "within", "goal: the cheapest within this of the best quality")
+	shareFlag(command, atLeast, "at-least", "goal: the cheapest with at least this quality")
 	command.MarkFlagsMutuallyExclusive("within", "at-least")
 }
 
 func (c *console) report(path string, f *reportFlags) error {
-	imageFormat := strings.ToLower(strings.TrimPrefix(filepath.Ext(f.out), "."))
-	isImage := slices.Contains([]string{"png", "svg", "pdf"}, imageFormat)
+	f.chart.Format = strings.ToLower(strings.TrimPrefix(filepath.Ext(f.out), "."))
+	isImage := slices.Contains([]string{"png", "svg", "pdf"}, f.chart.Format)
 	switch {
-	case f.chart != "" && !isImage:
+	case f.chart.Name != "" && !isImage:
 		return usagef("--chart needs --out, with a name that ends in .png, .svg or .pdf")
-	case f.axes != charts.Options{} && !isImage:
+	case f.chart.X+f.chart.Y != "" && !isImage:
 		return usagef("--x and --y are for a chart; add --out pareto.png")
-	case f.chart == "" && isImage:
-		f.chart = "pareto"
 	}
-	source, err := reader.Open(path, c.readerOptions(&f.common, f.run))
-	if err != nil {
-		return err
-	}
-	defer source.Close()
-	report, err := source.Report(f.query)
-	if err != nil {
-		return err
-	}
-	write := func(w io.Writer) error { return c.writeReport(w, report, f.format) }
-	switch {
-	case isImage:
-		if _, err := source.Only(); err != nil {
+	return c.withResults(path, &f.common, f.asked, func(results *sweep.Results) error {
+		report, err := results.Report()
+		if err != nil {
 			return err
 		}
-		write = func(w io.Writer) error { return drawChart(w, source, report, f.chart, imageFormat, f.axes) }
-	case f.format == "html":
-		write = func(w io.Writer) error {
-			views, err := pagesOf(source.Subjects, report)
-			if err != nil {
-				return err
-			}
-			return page.Write(w, views)
+		write := func(w io.Writer) error { return c.writeReport(w, report, f.reportStyle, f.target(path, report)) }
+		switch {
+		case isImage:
+			write = func(w io.Writer) error { return results.WriteChart(w, f.chart) }
+		case f.format == "html":
+			write = results.WritePage
 		}
-	}
-	if err := c.deliver(f.out, write); err != nil {
-		return err
-	}
-	if f.outDir != "" {
-		for i, subject := range source.Subjects {
-			dir := filepath.Join(f.outDir, output.SafeName(report.Experiments[i].Name))
-			if err := output.WriteFolder(dir, subject.Run, &subject.Input, &report.Experiments[i]); err != nil {
+		if err := c.deliver(f.out, write); err != nil {
+			return err
+		}
+		if f.outDir != "" {
+			if err := results.WriteFolders(f.outDir); err != nil {
 				return err
 			}
 		}
-	}
-	return verdictOf(report)
+		return verdictOf(report)
+	})
 }
 
 // formatOf lets a file's extension stand in for --format. One that maps to "" promises what the command cannot write.
@@ -133,44 +132,27 @@ func formatOf(command *cobra.Command, file string, format *string, byExtension m
 // deliver writes a result to a file if one is named, and else to stdout.
 func (c *console) deliver(file string, write func(io.Writer) error) error {
 	if file != "" {
-		return output.WriteFile(file, write)
+		return folder.WriteOutput(file, write)
 	}
 	return c.print(write)
 }
 
-func (c *console) writeReport(w io.Writer, report result.Report, format string) error {
-	if format != "table" { // the table shows them itself
+func (c *console) writeReport(w io.Writer, report result.Report, style reportStyle, target func(string) string) error {
+	if style.format != "table" { // the table shows them itself
 		for _, experiment := range report.Experiments {
 			c.warn(experiment.Warnings)
 		}
 	}
-	switch format {
+	switch style.format {
 	case "json":
-		return output.JSON(w, report)
+		return folder.JSON(w, report)
 	case "markdown":
-		return render.Markdown(w, report)
+		return text.Markdown(w, report)
 	case "junit":
-		return render.JUnit(w, report)
+		return text.JUnit(w, report)
 	}
-	return render.Table(w, report, c.look(c.stdout))
-}
-
-func pagesOf(subjects []*reader.Subject, report result.Report) ([]page.Experiment, error) {
-	var (
-		views []page.Experiment
-		errs  []error
-	)
-	for i, subject := range subjects {
-		view, err := output.Page(subject.Run, &subject.Input, &report.Experiments[i])
-		views, errs = append(views, view), append(errs, err)
+	if style.details {
+		return text.Table(w, report, c.look(c.stdout))
 	}
-	return views, errors.Join(errs...)
-}
-
-func drawChart(w io.Writer, source *reader.Source, report result.Report, name, format string, axes charts.Options) error {
-	views, err := pagesOf(source.Subjects, report)
-	if err != nil {
-		return err
-	}
-	return charts.Write(w, name, format, charts.Source{Report: views[0].Report, Input: views[0].Input, History: views[0].History}, axes)
+	return text.Short(w, report, c.look(c.stdout), target)
 }

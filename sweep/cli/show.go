@@ -5,41 +5,36 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sweep/sweep/sweep/internal/output"
-	"github.com/sweep/sweep/sweep/internal/reader"
-	"github.com/sweep/sweep/sweep/internal/render"
-	"github.com/sweep/sweep/sweep/result"
+	"github.com/sweep/sweep/sweep"
+	"github.com/sweep/sweep/sweep/internal/view/folder"
+	"github.com/sweep/sweep/sweep/internal/view/text"
 )
 
 func (c *console) showCommand() *cobra.Command {
 	var (
 		f    common
-		pick reader.Pick
+		pick sweep.ShowOptions
 		run  string
 	)
 	command := &cobra.Command{
-		Use: "show [PATH]", Short: "Show one trial turn by turn", Args: cobra.MaximumNArgs(1),
+		Use: "show [PATH or RESULTS]", Short: "Show one trial turn by turn", Args: cobra.MaximumNArgs(1),
 		Long: "Show one trial turn by turn. Of the trials that the flags leave, it shows the\nfirst that did not pass, or else the first.",
 		RunE: func(_ *cobra.Command, args []string) error {
-			return c.withSubject(pathIn(args, 0), &f, run, func(subject *reader.Subject) error {
-				record, picked, err := subject.Record(pick)
+			return c.withResults(pathIn(args, 0), &f, sweep.ReportOptions{Run: run}, func(results *sweep.Results) error {
+				shown, err := results.Show(pick)
 				if err != nil {
 					return err
 				}
-				if picked > 1 {
-					c.tell("This is one of %s trials. Pick another with --variant, --question and --repetition.\n", render.Count(picked))
+				if shown.Matches > 1 {
+					c.tell("%s Pick another with --variant, --question and --repetition.\n", text.OneOf(shown))
 				}
 				look := c.look(c.stdout)
-				look.Simulated = subject.Input.Simulated
+				look.Simulated = shown.Simulated
 				return c.print(func(w io.Writer) error {
-					if !f.json {
-						return render.Transcript(w, record, look)
+					if f.json {
+						return folder.JSON(w, shown)
 					}
-					return output.JSON(w, struct {
-						Format    int  `json:"format"`
-						Simulated bool `json:"simulated"`
-						*result.Record
-					}{result.Format, look.Simulated, record})
+					return text.Transcript(w, shown.Record, look)
 				})
 			})
 		},

@@ -12,11 +12,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sweep/sweep/loop"
-	"github.com/sweep/sweep/sweep/internal/catalogue"
-	"github.com/sweep/sweep/sweep/internal/config"
-	"github.com/sweep/sweep/sweep/internal/output"
-	"github.com/sweep/sweep/sweep/internal/reader"
-	"github.com/sweep/sweep/sweep/internal/spec"
+	"github.com/sweep/sweep/sweep/internal/audit/catalogue"
+	"github.com/sweep/sweep/sweep/internal/config/spec"
+	"github.com/sweep/sweep/sweep/internal/view/folder"
 )
 
 type toolsFlags struct {
@@ -41,7 +39,7 @@ func (c *console) tools(ctx context.Context, path string, f *toolsFlags) error {
 	if strings.HasPrefix(strings.ToLower(filepath.Ext(path)), ".json") {
 		return fmt.Errorf("%s is not an experiment file; measure an mcpServers list with `sweep audit`", path)
 	}
-	project, err := config.Load(path, config.Options{Vars: f.vars, Environ: c.environ, SkipSuites: true})
+	project, err := c.loadAgents(path, &f.common)
 	if err != nil {
 		return err
 	}
@@ -63,7 +61,7 @@ func (c *console) tools(ctx context.Context, path string, f *toolsFlags) error {
 	c.warn(project.Warnings)
 	return errors.Join(listErr, c.print(func(w io.Writer) error {
 		if f.json {
-			return output.JSON(w, listing)
+			return folder.JSON(w, listing)
 		}
 		return listing.WriteText(w, c.look(c.stdout))
 	}))
@@ -74,7 +72,7 @@ func usedBy(project *spec.Project, experiment string) ([]loop.Server, []loop.Mod
 	if experiment == "" {
 		return project.Servers, project.Models, nil
 	}
-	chosen, err := reader.Select(project, experiment)
+	chosen, err := project.Select(experiment)
 	if err != nil {
 		return nil, nil, err
 	}

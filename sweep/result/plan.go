@@ -14,9 +14,13 @@ type PlanSource struct {
 	Experiment string            `json:"experiment,omitempty"`
 	Vars       map[string]string `json:"vars,omitempty"`
 	Fresh      bool              `json:"fresh,omitempty"`
+	Retry      string            `json:"retry,omitempty"`
 	Against    string            `json:"against,omitempty"`
 	Store      string            `json:"store,omitempty"`
 	Budget     *float64          `json:"budget_usd,omitempty"`
+	Variants   []string          `json:"variants,omitempty"`
+	Questions  []string          `json:"questions,omitempty"`
+	Tags       []string          `json:"tags,omitempty"`
 }
 
 // A PlannedExperiment is one experiment's part of a plan.
@@ -30,6 +34,14 @@ type PlannedExperiment struct {
 	Trials      TrialCounts      `json:"trials"`
 	Reasons     []Count          `json:"reasons"` // why trials are to run or to grade
 	Forecast    Forecast         `json:"forecast"`
+	// HeldQuestions are beside Questions. Only the baseline and the variant that is chosen run on them.
+	HeldQuestions int `json:"held_questions,omitempty"`
+	// SavedUSD is what the trials to derive would have cost to run.
+	SavedUSD Number `json:"saved_usd,omitzero"`
+	// Search is there while a search has trials to run.
+	Search *PlannedSearch `json:"search,omitempty"`
+	// Optimization is set if the experiment searches for better wording. Trials and Forecast are then guesses.
+	Optimization *PlannedOptimization `json:"optimization,omitempty"`
 	// BudgetUSD is unknown if there is none. ChargedUSD is what counts against it so far.
 	BudgetUSD  Number   `json:"budget_usd"`
 	ChargedUSD Number   `json:"charged_usd"`
@@ -53,13 +65,15 @@ type PlannedVariant struct {
 	Forecast Forecast          `json:"forecast"`
 }
 
-// TrialCounts split trials by what they still need. Total is Stored plus ToRun plus Dropped.
+// TrialCounts split trials by what they still need. Total is Stored plus ToRun plus ToDerive plus Dropped.
 type TrialCounts struct {
 	Total   int `json:"total"`
 	Stored  int `json:"stored"`
 	ToRun   int `json:"to_run"`
 	ToGrade int `json:"to_grade"`          // of those stored
-	Dropped int `json:"dropped,omitempty"` // not needed, since a race dropped their variant
+	Dropped int `json:"dropped,omitempty"` // not needed, since a race or a search passes them by
+	// ToDerive are taken, for nothing, from trials at higher limits.
+	ToDerive int `json:"to_derive,omitempty"`
 }
 
 // A Forecast is the total for the trials to run and to grade, with a range.
@@ -71,12 +85,13 @@ type Forecast struct {
 	TokenCostUSD Estimate `json:"token_cost_usd"`
 	ToolCostUSD  Estimate `json:"tool_cost_usd"`
 	JudgeCostUSD Estimate `json:"judge_cost_usd"`
+	UserCostUSD  Estimate `json:"user_cost_usd"`
 	InputTokens  Estimate `json:"input_tokens"`
 	OutputTokens Estimate `json:"output_tokens"`
 	// DurationMS adds up the trials' own time. WallMS is how long the apply would take.
 	DurationMS Estimate `json:"duration_ms"`
 	WallMS     Estimate `json:"wall_ms"`
-	// WorstCaseUSD is the cost, judge included, if every trial ran to its limits.
+	// WorstCaseUSD is the cost, judge and simulated user included, if every trial ran to its limits.
 	WorstCaseUSD Number   `json:"worst_case_usd"`
 	Assumptions  []string `json:"assumptions,omitempty"`
 }

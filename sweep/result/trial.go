@@ -1,7 +1,13 @@
 // Package result holds trials and reports as plain data.
 package result
 
-import "github.com/sweep/sweep/loop"
+import (
+	"encoding/json"
+	"reflect"
+	"unsafe"
+
+	"github.com/sweep/sweep/loop"
+)
 
 // Format is the version of every JSON document that sweep writes.
 const Format = 1
@@ -25,6 +31,9 @@ type Trial struct {
 	StopReason loop.StopReason `json:"stop_reason"`
 	Measurements
 	JudgeCostUSD Number `json:"judge_cost_usd"`
+	UserCostUSD  Number `json:"user_cost_usd"` // a simulated user's
+	// CheckScore is set where the experiment's quality is one check's score.
+	CheckScore Number `json:"check_score,omitzero"`
 	// The parts of TokenCostUSD that fresh input and the cache make up; the rest is output.
 	InputCostUSD Number `json:"input_cost_usd"`
 	CacheCostUSD Number `json:"cache_cost_usd"`
@@ -35,10 +44,10 @@ type Trial struct {
 	Error    string      `json:"error,omitempty"` // the cause, if the outcome is Error
 }
 
-// Measurements are what is measured of each trial.
+// Measurements are what is measured of each trial. Every field is a Number.
 type Measurements struct {
 	Score             Number `json:"score"`
-	CostUSD           Number `json:"cost_usd"` // tokens plus tools, never the judge
+	CostUSD           Number `json:"cost_usd"` // tokens plus tools, never the judge or a simulated user
 	TokenCostUSD      Number `json:"token_cost_usd"`
 	ToolCostUSD       Number `json:"tool_cost_usd"`
 	UncachedCostUSD   Number `json:"uncached_cost_usd"` // CostUSD, had nothing been cached
@@ -54,20 +63,24 @@ type Measurements struct {
 
 // MeasurementNames lists the measurements in the order of [Measurements.All].
 func MeasurementNames() []string {
-	return []string{
-		"score", "cost_usd", "token_cost_usd", "tool_cost_usd", "uncached_cost_usd",
-		"cache_read_tokens", "cache_write_tokens", "duration_ms", "input_tokens",
-		"output_tokens", "peak_context_tokens", "iterations", "tool_calls",
+	var names []string
+	for field := range reflect.TypeFor[Measurements]().Fields() {
+		names = append(names, field.Tag.Get("json"))
 	}
+	return names
 }
+
+const measurementCount = unsafe.Sizeof(Measurements{}) / unsafe.Sizeof(Number{})
 
 // All points at each measurement, in the order of [MeasurementNames].
 func (m *Measurements) All() []*Number {
-	return []*Number{
-		&m.Score, &m.CostUSD, &m.TokenCostUSD, &m.ToolCostUSD, &m.UncachedCostUSD,
-		&m.CacheReadTokens, &m.CacheWriteTokens, &m.DurationMS, &m.InputTokens,
-		&m.OutputTokens, &m.PeakContextTokens, &m.Iterations, &m.ToolCalls,
+	// A struct of Numbers lies as an array does. A list could leave one out, and reflection is too slow for a million trials.
+	fields := (*[measurementCount]Number)(unsafe.Pointer(m))
+	all := make([]*Number, measurementCount)
+	for i := range all {
+		all[i] = &fields[i]
 	}
+	return all
 }
 
 // ToolCalls counts a trial's calls of one tool.
@@ -82,11 +95,36 @@ type Record struct {
 	Trial
 	Axes     map[string]string `json:"axes,omitempty"`
 	Prompt   string            `json:"prompt"`
+	Cells    map[string]string `json:"cells,omitempty"` // what the variant's {{row.NAME}} stood for
+	Given    *Given            `json:"given,omitempty"`
 	Answer   string            `json:"answer"`
 	Detail   string            `json:"detail,omitempty"` // why the agent stopped short
 	Grades   []Grade           `json:"checks,omitempty"`
 	Steps    []loop.Step       `json:"steps,omitempty"`
 	Warnings []string          `json:"warnings,omitempty"`
+	// Derived says that it was not run, but is the start of a trial at higher limits, or all of it.
+	Derived bool `json:"derived,omitempty"`
+	// UserInstructions are those of its simulated user, and State is that of its fixtures at the end.
+	UserInstructions string          `json:"user_instructions,omitempty"`
+	State            json.RawMessage `json:"state,omitempty"`
+}
+
+// Given is what a question brought beside its words.
+type Given struct {
+	Attachments []loop.Attachment `json:"attachments,omitempty"` // without their bytes
+	Tools       []loop.GoalTool   `json:"tools,omitempty"`
+	Files       []string          `json:"files,omitempty"` // their paths
+}
+
+// A Transcript is the trial that `sweep show` shows, of those that were asked for.
+type Transcript struct {
+	Format    int  `json:"format"`
+	Simulated bool `json:"simulated"`
+	*Record
+	// Matches counts the trials that were asked for.
+	Matches int `json:"-"`
+	// AlsoFailed lists the other questions that the variant did not always pass.
+	AlsoFailed []string `json:"-"`
 }
 
 // A Grade is one check's verdict on one trial.

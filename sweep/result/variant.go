@@ -7,7 +7,10 @@ type Status string
 const (
 	StatusComplete Status = "complete"
 	StatusPartial  Status = "partial" // trials are missing or in error
-	StatusDropped  Status = "dropped" // by a race: its figures only describe the trials that it ran
+	StatusDropped  Status = "dropped" // by a race or a search: its figures only describe the trials that it ran
+	StatusStopped  Status = "stopped" // the run ended early, with its verdicts decided
+	// StatusFinalist is one of those that a search chose among. Its figures too only describe its trials.
+	StatusFinalist Status = "finalist"
 )
 
 // PassRate is the key of the pass rate in [Variant.Metrics].
@@ -23,6 +26,8 @@ type Variant struct {
 	Dropped *Drop             `json:"dropped,omitempty"`
 	// Reference marks a variant that is only there for another to be compared against.
 	Reference bool `json:"reference,omitempty"`
+	// AnsweredBy lists the models that its replies name.
+	AnsweredBy []string `json:"answered_by,omitempty"`
 
 	Questions int `json:"questions"` // with a trial that passed or failed
 	Trials    int `json:"trials"`    // Passed + Failed + Errors
@@ -31,7 +36,7 @@ type Variant struct {
 	Errors    int `json:"errors"`
 	Missing   int `json:"missing"` // not yet run
 
-	// Metrics holds [PassRate] and each of [MeasurementNames], per trial, in the experiment's scope.
+	// Metrics holds [PassRate] and each of [MeasurementNames] and the experiment's quality, per trial, in the experiment's scope.
 	Metrics map[string]Estimate `json:"metrics"`
 	// Rough says that the intervals of cost, tokens and the like rest on too few questions to hold their 95%.
 	Rough           bool   `json:"rough"`
@@ -43,8 +48,10 @@ type Variant struct {
 	DurationMS Percentiles     `json:"duration_ms"`
 	WaitMS     Number          `json:"wait_ms"` // per trial, lost to rate limits and retries
 
-	AgentCostUSD   Number    `json:"agent_cost_usd"` // in total
-	JudgeCostUSD   Number    `json:"judge_cost_usd"` // in total
+	AgentCostUSD   Number    `json:"agent_cost_usd"`      // in total
+	JudgeCostUSD   Number    `json:"judge_cost_usd"`      // in total
+	UserCostUSD    Number    `json:"user_cost_usd"`       // in total
+	BilledUSD      Number    `json:"billed_usd,omitzero"` // what a gateway charged for the agent's tokens, in total
 	CostPerPassUSD Number    `json:"cost_per_pass_usd"`
 	CostSplit      CostSplit `json:"cost_split"`
 	VolumeCostUSD  *Estimate `json:"volume_cost_usd,omitempty"` // of Experiment.Volume questions like these
@@ -60,8 +67,23 @@ type Variant struct {
 	LimitRate   Number       `json:"limit_rate"`      // the share of passes and failures that a limit ended
 	StopReasons []Count      `json:"stop_reasons"`    // commonest first
 
+	// Passes and failures by the question's tag, by check, and by stop reason, for up to [MaxListed] of each.
+	// The estimate is of the quality for a tag, and of the check's own score for a check. A stop reason has none.
+	ByTag   map[string]Part `json:"by_tag"`
+	ByCheck map[string]Part `json:"by_check"`
+	ByStop  map[string]Part `json:"by_stop_reason"`
+
+	Labelled *Labelled `json:"labelled,omitempty"` // where people have judged some of its trials
+
 	Tools       []ToolUse    `json:"tools"` // those called, most called first
 	UnusedTools *UnusedTools `json:"unused_tools,omitempty"`
+}
+
+// A Part is some of a variant's trials, or one check's grades of them.
+type Part struct {
+	Passed int `json:"passed"`
+	Failed int `json:"failed"`
+	Estimate
 }
 
 // Scoped holds one figure in both scopes.
@@ -79,13 +101,14 @@ type Percentiles struct {
 	Max Number `json:"max"`
 }
 
-// A CostSplit says where a trial's money goes, on average. All but the judge add up to cost_usd.
+// A CostSplit says where a trial's money goes, on average. All but the judge and the user add up to cost_usd.
 type CostSplit struct {
 	InputUSD  Number `json:"input_usd"` // fresh input
 	CacheUSD  Number `json:"cache_usd"` // reads and writes
 	OutputUSD Number `json:"output_usd"`
 	ToolsUSD  Number `json:"tools_usd"`
 	JudgeUSD  Number `json:"judge_usd"`
+	UserUSD   Number `json:"user_usd"`
 }
 
 // A Count is the number of trials that share an error's cause or a stop reason.

@@ -34,7 +34,9 @@ type tally struct {
 // An endpoint stands in for a model, in OpenAI's and Anthropic's formats. It searches
 // requests rather than decoding them, to leave the cores to the harness.
 type endpoint struct {
-	delay time.Duration
+	delay      time.Duration
+	iterations int  // as in a workload
+	streams    bool // likewise
 
 	mu       sync.Mutex
 	tally    tally
@@ -48,6 +50,8 @@ func serveEndpoint(args []string) error {
 	flags := flag.NewFlagSet("endpoint", flag.ExitOnError)
 	port := flags.Int("port", 0, "on 127.0.0.1 (default any)")
 	flags.DurationVar(&e.delay, "delay", 0, "before each reply")
+	flags.IntVar(&e.iterations, "iterations", 0, "call the tool in every reply before this one")
+	flags.BoolVar(&e.streams, "streams", false, "stream chat completions")
 	_ = flags.Parse(args) // it exits on an error
 	listener, err := net.Listen("tcp", "127.0.0.1:"+strconv.Itoa(*port))
 	if err != nil {
@@ -64,22 +68,26 @@ func (e *endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		_ = json.NewEncoder(w).Encode(e.read())
 		return
 	}
-	arrived := e.arrive()
+	arrived, number := e.arrive()
 	buffer := buffers.Get().(*bytes.Buffer)
 	defer buffers.Put(buffer)
 	buffer.Reset()
 	size, err := buffer.ReadFrom(r.Body)
 	body := buffer.Bytes()
 	format, known := formats[r.URL.Path]
-	refused := err != nil || !known || bytes.Contains(body, []byte(`"stream":true`))
+	refused := err != nil || !known || bytes.Contains(body, []byte(`"stream":true`)) != e.streams
 	hasResult, tool := bytes.Contains(body, []byte(toolMark)), ""
-	if !hasResult {
+	if !hasResult || number < e.iterations {
 		tool = offeredTool(body)
 	}
 	time.Sleep(e.delay - time.Since(arrived))
 	e.leave(arrived, size, refused, tool == "", hasResult)
 	if refused {
 		http.Error(w, "this endpoint takes only chat completions and messages, unstreamed", http.StatusBadRequest)
+		return
+	}
+	if e.streams {
+		streamReply(w, bytes.Contains(body, []byte(`"include_usage":true`)))
 		return
 	}
 	w.Header().Set("Content-Type", "application/json")
@@ -95,16 +103,17 @@ func offeredTool(body []byte) string {
 	return string(body[bytes.LastIndexByte(body[:end], '"')+1 : end+len(toolName)])
 }
 
-func (e *endpoint) arrive() time.Time {
+func (e *endpoint) arrive() (now time.Time, number int) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	now := time.Now()
-	if e.tally.Requests++; e.tally.Requests == 1 {
+	now = time.Now()
+	e.tally.Requests++
+	if e.tally.Requests == 1 {
 		e.first = now
 	}
 	e.inFlight++
 	e.tally.MostInFlight = max(e.tally.MostInFlight, e.inFlight)
-	return now
+	return now, e.tally.Requests
 }
 
 func (e *endpoint) leave(arrived time.Time, size int64, refused, answered, hasResult bool) {

@@ -6,13 +6,14 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/sweep/sweep/loop/testdata/offline"
 )
 
 var harnessNames = []string{"bare", "sweep", "promptfoo", "inspect"}
@@ -28,24 +29,13 @@ func (s *stage) runHarness(ctx context.Context, name string) (usage, error) {
 		}
 		return s.measure(ctx, nil, s.applyCommand()...)
 	}
-	if err := onlyLoopback(); err != nil {
+	if err := offline.OnlyLoopback(); err != nil {
 		return usage{}, noNamespace(err)
 	}
 	if name == "promptfoo" {
 		return s.runPromptfoo(ctx)
 	}
 	return s.runInspect(ctx)
-}
-
-// onlyLoopback allows the idle tunnel devices that some kernels put in every namespace.
-func onlyLoopback() error {
-	interfaces, err := net.Interfaces()
-	for _, i := range interfaces {
-		if i.Flags&net.FlagUp != 0 && i.Flags&net.FlagLoopback == 0 {
-			return fmt.Errorf("the interface %s is up", i.Name)
-		}
-	}
-	return err
 }
 
 // quoted is JSON, which HCL and YAML both read.
@@ -66,19 +56,27 @@ func grid() string {
 	return "    system = { " + strings.Join(levels, ", ") + " }\n"
 }
 
-func (s *stage) writeExperiment(matrix string) error {
-	server, servers := "", ""
+func (s *stage) modelAndServer() string {
+	server := ""
 	if s.tool {
-		server, servers = `server "stock" { command = `+quoted(s.server())+" }\n", "server.stock"
+		server = `server "stock" { command = ` + quoted(s.server()) + " }\n"
 	}
-	return s.write("sweep.hcl", fmt.Sprintf(`model "bench" {
+	return fmt.Sprintf(`model "bench" {
   provider = "openai"
   id       = "bench"
   base_url = "%s/v1"
   api_key  = secret("BENCH_API_KEY")
   price    = { input = 1, output = 5 }
 }
-%s
+%s`, s.origin(), server)
+}
+
+func (s *stage) writeExperiment(matrix string) error {
+	servers := ""
+	if s.tool {
+		servers = "server.stock"
+	}
+	return s.write("sweep.hcl", s.modelAndServer()+fmt.Sprintf(`
 agent "clerk" {
   model   = model.bench
   system  = %q
@@ -101,7 +99,7 @@ experiment "bench" {
   matrix {
 %s  }
 }
-`, s.origin(), server, systems[0], servers, repetitions, matrix))
+`, systems[0], servers, repetitions, matrix))
 }
 
 func (b *bench) promptfoo() string {
@@ -119,16 +117,19 @@ func (b *bench) node() string {
 }
 
 func (b *bench) findPeers() error {
+	if _, err := os.Stat(b.gepaPython()); b.hasGEPA() && (err != nil || !filepath.IsAbs(b.tools)) {
+		return errors.New("GEPA is not installed\nSet SWEEP_TEST_TOOLS to an absolute path and run .ci/install/benchmark.sh")
+	}
 	if !b.hasPeers() {
 		return nil
 	}
-	const cure = "Set SWEEP_TEST_TOOLS to an absolute path and run .ci/install/benchmark.sh, or pass -harnesses bare,sweep"
+	const fix = "Set SWEEP_TEST_TOOLS to an absolute path and run .ci/install/benchmark.sh, or pass -harnesses bare,sweep"
 	if !filepath.IsAbs(b.tools) {
-		return errors.New("there is no folder of peers\n" + cure)
+		return errors.New("there is no folder of peers\n" + fix)
 	}
 	for name, path := range map[string]string{"promptfoo": b.promptfoo(), "inspect": b.inspect()} {
 		if _, err := os.Stat(path); err != nil && slices.Contains(b.harnesses, name) {
-			return fmt.Errorf("%s is not installed: %w\n%s", name, err, cure)
+			return fmt.Errorf("%s is not installed: %w\n%s", name, err, fix)
 		}
 	}
 	return nil

@@ -17,10 +17,15 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+
+	"github.com/sweep/sweep/loop/testdata/offline"
 )
 
 // roles are the other processes that this program plays, by first argument.
-var roles = map[string]func(args []string) error{"endpoint": serveEndpoint, "server": serveTool, "bare": runBare, "isolated": runIsolated}
+var roles = map[string]func(args []string) error{
+	"endpoint": serveEndpoint, "server": serveTool, "bare": runBare, "isolated": runIsolated,
+	"agent": runAgent, "proxy": runProxy, "library": runLibrary,
+}
 
 func main() {
 	role, args := prepare, os.Args[1:]
@@ -47,7 +52,7 @@ func parse(args []string) (*bench, error) {
 	listFlag(flags, &b.scenarios, "scenarios", scenarioNames())
 	listFlag(flags, &b.harnesses, "harnesses", harnessNames)
 	listFlag(flags, &b.workloads, "workloads", b.workloads)
-	flags.Float64Var(&b.scale, "scale", 1, "multiply the number of questions by this")
+	flags.Float64Var(&b.scale, "scale", 1, "multiply the number of questions, or of worlds to optimize in, by this")
 	flags.BoolVar(&b.keep, "keep", false, "keep the scratch folder, and say how to run each part by hand")
 	flags.StringVar(&b.sweep, "sweep", "", "measure this `binary` (default: build ./cmd/sweep)")
 	flags.StringVar(&b.tools, "tools", os.Getenv("SWEEP_TEST_TOOLS"), "the `folder` that .ci/install/benchmark.sh filled with the peers")
@@ -55,7 +60,7 @@ func parse(args []string) (*bench, error) {
 		flags.PrintDefaults()
 		fmt.Fprintln(flags.Output(), "\nScenarios:")
 		for _, s := range scenarios {
-			fmt.Fprintf(flags.Output(), "  %-12s %s\n", s.name, s.title)
+			fmt.Fprintf(flags.Output(), "  %-16s %s\n", s.name, s.title)
 		}
 	}
 	_ = flags.Parse(args) // it exits on an error
@@ -81,6 +86,10 @@ func listFlag(flags *flag.FlagSet, list *[]string, name string, choices []string
 		}
 		return nil
 	})
+}
+
+func (b *bench) hasGEPA() bool {
+	return slices.ContainsFunc(b.scenarios, func(name string) bool { return strings.HasPrefix(name, "optimize") })
 }
 
 func (b *bench) hasPeers() bool {
@@ -120,13 +129,15 @@ func prepare(args []string) error {
 	if err := b.install(ctx); err != nil {
 		return err
 	}
-	if !b.hasPeers() {
+	if !b.hasPeers() && !b.hasGEPA() {
 		return b.run(ctx)
 	}
 	inner := exec.CommandContext(ctx, b.self(), append([]string{"isolated", b.scratch}, args...)...)
 	inner.Stdout, inner.Stderr = os.Stdout, os.Stderr
 	inner.Cancel = func() error { return inner.Process.Signal(os.Interrupt) }
-	isolate(inner)
+	if err := offline.Isolate(inner); err != nil {
+		return noNamespace(err)
+	}
 	if err := inner.Start(); err != nil {
 		return noNamespace(err)
 	}
@@ -145,10 +156,7 @@ func runIsolated(args []string) error {
 	if err != nil {
 		return err
 	}
-	if err = onlyLoopback(); err == nil {
-		err = raiseLoopback()
-	}
-	if err != nil {
+	if err := offline.RaiseLoopback(); err != nil {
 		return noNamespace(err)
 	}
 	b.scratch = args[0]

@@ -16,6 +16,7 @@ import (
 type usage struct {
 	cpu, children, wall time.Duration
 	peakMiB             float64
+	writtenMiB          float64 // measured for a long trial alone
 }
 
 type process struct {
@@ -46,7 +47,10 @@ func (p *process) wait() (usage, error) {
 		return usage{}, fmt.Errorf("%s: %w; its output ends:\n%s", strings.Join(p.Args, " "), err, p.tail())
 	}
 	state := p.ProcessState
-	return usage{state.UserTime() + state.SystemTime() - children, children, wall, peakMiB(state)}, nil
+	return usage{
+		cpu: state.UserTime() + state.SystemTime() - children, children: children, wall: wall,
+		peakMiB: peakMiB(state),
+	}, nil
 }
 
 func (p *process) tail() string {

@@ -27,10 +27,20 @@ var scenarios = []scenario{
 	{"transcripts", "10,000 trials with transcripts of 100 KB, then plan and report", func(ctx context.Context, b *bench) error {
 		return b.applyThenRead(ctx, "transcripts", 500, workload{name: "100-KB", tool: true, padding: 100_000})
 	}},
+	{"long-trial", "One trial with tool results of 50 KB and a window, at 100 and 200 iterations", longTrial},
+	{"gateway", "A metered agent's requests of 4 KB, beside a bare reverse proxy", gatewayOverhead},
 	{"quickstart", "The quickstart's plan", quickstart},
 	{"sampled", "The plan of 100 samples from a grid of 10^12 variants", sampled},
 	{"in-flight", "2,000 trials in flight, against an endpoint that takes 1 s", inFlight},
 	{"cluster", "A coordinator with 1, 4 and 16 workers", cluster},
+	{"optimize", "Optimizing beside GEPA, on worlds that neither was tuned on", func(ctx context.Context, b *bench) error {
+		return b.againstGEPA(ctx, b.worlds(testKinds, testSeed, 8))
+	}},
+	{"optimize-null", "Optimizing where no wording is better than another", falseGains},
+	{"optimize-tuning", "Optimizing beside GEPA, on the tuning worlds", func(ctx context.Context, b *bench) error {
+		return b.againstGEPA(ctx, b.worlds(tuningKinds, tuningSeed, 4))
+	}},
+	{"optimize-gepa", "GEPA's settings, on the tuning worlds", tuneGEPA},
 }
 
 func scenarioNames() []string {

@@ -43,6 +43,9 @@ type workload struct {
 	tool    bool
 	padding int           // bytes added to the tool's result
 	delay   time.Duration // of the endpoint
+	// iterations, if not 0, has the endpoint call the tool in every reply before that one.
+	iterations int
+	streams    bool // the endpoint takes only requests for streams, where it otherwise takes none
 }
 
 var (
@@ -71,7 +74,11 @@ func (b *bench) stage(ctx context.Context, name string, w workload, questions in
 	if err := errors.Join(os.Mkdir(s.dir, 0o755), s.writeQuestions()); err != nil {
 		return nil, err
 	}
-	s.endpoint = exec.CommandContext(ctx, b.self(), "endpoint", "-delay", w.delay.String())
+	flags := []string{"endpoint", "-delay", w.delay.String(), "-iterations", strconv.Itoa(w.iterations)}
+	if w.streams {
+		flags = append(flags, "-streams")
+	}
+	s.endpoint = exec.CommandContext(ctx, b.self(), flags...)
 	s.endpoint.Stderr = os.Stderr
 	stdout, err := s.endpoint.StdoutPipe()
 	if err := errors.Join(err, s.endpoint.Start()); err != nil {
@@ -81,7 +88,7 @@ func (b *bench) stage(ctx context.Context, name string, w workload, questions in
 		s.close()
 		return nil, fmt.Errorf("the endpoint did not start: %w", err)
 	}
-	s.hint("%s endpoint -port %d -delay %s &", b.self(), s.port, w.delay)
+	s.hint("%s %s -port %d &", b.self(), strings.Join(flags, " "), s.port)
 	return s, nil
 }
 

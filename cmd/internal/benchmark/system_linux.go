@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"strconv"
 	"syscall"
 	"time"
@@ -14,29 +13,6 @@ import (
 )
 
 func supported() error { return nil }
-
-// isolate has a command start in a network namespace of its own.
-func isolate(command *exec.Cmd) {
-	command.SysProcAttr = &syscall.SysProcAttr{
-		Cloneflags:  syscall.CLONE_NEWUSER | syscall.CLONE_NEWNET,
-		UidMappings: []syscall.SysProcIDMap{{HostID: os.Getuid(), Size: 1}},
-		GidMappings: []syscall.SysProcIDMap{{HostID: os.Getgid(), Size: 1}},
-	}
-}
-
-func raiseLoopback() error {
-	socket, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
-	if err != nil {
-		return err
-	}
-	defer unix.Close(socket)
-	request, err := unix.NewIfreq("lo")
-	if err != nil {
-		return err
-	}
-	request.SetUint16(unix.IFF_UP | unix.IFF_LOOPBACK | unix.IFF_RUNNING)
-	return unix.IoctlIfreq(socket, unix.SIOCSIFFLAGS, request)
-}
 
 // childrenCPU waits for a process to end, and returns the part of its rusage that
 // its children used. Only /proc tells the two apart, and only until it is reaped.
@@ -61,4 +37,16 @@ func childrenCPU(pid int) (time.Duration, error) {
 
 func peakMiB(state *os.ProcessState) float64 {
 	return float64(state.SysUsage().(*syscall.Rusage).Maxrss) / 1024
+}
+
+// bytesWritten is what this process, and the children that it has waited for, have written to files, pipes and sockets.
+// The kernel's count for disks alone is no use: it takes a write of one page for one of up to 2 MiB.
+func bytesWritten() (int64, error) {
+	counts, err := os.ReadFile("/proc/self/io")
+	if err != nil {
+		return 0, err
+	}
+	var read, written int64
+	_, err = fmt.Sscanf(string(counts), "rchar: %d\nwchar: %d", &read, &written)
+	return written, err
 }

@@ -1,14 +1,19 @@
 package process
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
+
+	"github.com/sweep/sweep/loop/internal/credential"
 )
 
 var (
@@ -21,8 +26,10 @@ var (
 		APPDATA LOCALAPPDATA COMSPEC HOMEDRIVE HOMEPATH PATHEXT PROCESSOR_ARCHITECTURE PROGRAMDATA
 		PROGRAMFILES SYSTEMDRIVE SYSTEMROOT USERNAME USERPROFILE WINDIR`)
 	basicPrefixes = []string{"LC_", "XDG_", "NPM_CONFIG_", "PIP_", "UV_"}
-	// Package managers keep their credentials under the same prefixes as their settings.
-	credentialWords = []string{"TOKEN", "PASSWORD", "SECRET", "KEY", "AUTH", "CREDENTIAL", "OTP"}
+	// plainNames only look like credentials.
+	plainNames = strings.Fields(`TOKENIZERS_PARALLELISM GIT_AUTHOR_NAME GIT_AUTHOR_EMAIL GIT_AUTHOR_DATE XAUTHORITY
+		XDG_SESSION_ID XDG_SESSION_TYPE XDG_SESSION_CLASS XDG_SESSION_DESKTOP`)
+	urlWithPassword = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`://[^/:@\s]*:[^/\s]+@`) })
 )
 
 // Environment returns a child's variables as sorted NAME=value pairs: extra,
@@ -45,13 +52,38 @@ func Environment(extra map[string]string) []string {
 	return env
 }
 
+// LoopbackWithoutProxy returns the variables that keep a child's requests to 127.0.0.1 away from a proxy.
+// extra is as for [Environment].
+func LoopbackWithoutProxy(extra map[string]string) map[string]string {
+	hosts := cmp.Or(extra["no_proxy"], extra["NO_PROXY"], os.Getenv("no_proxy"), os.Getenv("NO_PROXY"))
+	if hosts != "*" {
+		hosts = strings.TrimPrefix(hosts+",127.0.0.1", ",")
+	}
+	return map[string]string{"no_proxy": hosts, "NO_PROXY": hosts} // clients differ in which they read
+}
+
 func isBasic(name string) bool {
 	name = strings.ToUpper(name)
 	if slices.Contains(basicNames, name) {
 		return true
 	}
+	// Package managers keep their credentials under the same prefixes as their settings.
 	return slices.ContainsFunc(basicPrefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) }) &&
-		!slices.ContainsFunc(credentialWords, func(word string) bool { return strings.Contains(name, word) })
+		(slices.Contains(plainNames, name) || !credential.Possible(name))
+}
+
+// WithoutCredentials returns the basics of an environment, and each other variable that
+// is not named like a credential and holds no URL with a password. PATH is ours if it has none.
+func WithoutCredentials(environ []string) []string {
+	kept := []string{"PATH=" + os.Getenv("PATH")} // of two values, the later counts
+	for _, pair := range environ {
+		name, value, _ := strings.Cut(pair, "=")
+		secret := credential.Likely(name) || urlWithPassword().MatchString(value)
+		if !secret || isBasic(name) || slices.Contains(plainNames, name) {
+			kept = append(kept, pair)
+		}
+	}
+	return kept
 }
 
 func canonical(name string) string {

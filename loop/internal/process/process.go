@@ -25,6 +25,8 @@ type Spec struct {
 	Dir   string
 	Env   []string // nil means Environment(nil)
 	Stdin []byte   // for Run only
+	// TailOnly has Run keep just the end of stdout, which may then be of any length.
+	TailOnly bool
 }
 
 // A Child is a running program and the process group that it leads. When the
@@ -51,7 +53,9 @@ func Start(spec Spec) (*Child, error) {
 	outRead, outWrite, outErr := os.Pipe()
 	errRead, errWrite, errErr := os.Pipe()
 	defer closeAll(inRead, outWrite, errWrite)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = inRead, outWrite, errWrite
+	cmd.Stdin = inRead
+	cmd.Stdout = outWrite
+	cmd.Stderr = errWrite
 	child := &Child{Stdin: inWrite, Stdout: outRead, cmd: cmd, exited: make(chan struct{}), done: make(chan struct{})}
 	if err = errors.Join(inErr, outErr, errErr); err == nil {
 		child.group, err = startGroup(cmd)
@@ -81,7 +85,8 @@ func command(spec Spec) (*exec.Cmd, error) {
 		return nil, err
 	}
 	cmd := exec.Command(path, spec.Args[1:]...)
-	cmd.Dir, cmd.Env = spec.Dir, spec.Env
+	cmd.Dir = spec.Dir
+	cmd.Env = spec.Env
 	return cmd, nil
 }
 
@@ -122,6 +127,9 @@ func (c *Child) Status() string {
 		return ""
 	}
 }
+
+// ExitCode is that of a program that is done, or -1 if a signal ended it.
+func (c *Child) ExitCode() int { return c.cmd.ProcessState.ExitCode() }
 
 // Stop closes the program's stdin, after two seconds asks its group to
 // terminate, and after two more kills it. It returns within six seconds.

@@ -10,7 +10,8 @@ import (
 const MaxOutputBytes = 32 << 20
 
 // ErrTooMuchOutput is returned by Run, which has killed the program.
-var ErrTooMuchOutput = fmt.Errorf("the command wrote more than %d MiB to stdout; send logs to stderr or a file", MaxOutputBytes>>20)
+var ErrTooMuchOutput = fmt.Errorf("the command wrote more than %d MiB to stdout; send logs to stderr or a file",
+	MaxOutputBytes>>20)
 
 // Output is what a program left.
 type Output struct {
@@ -36,20 +37,28 @@ func Run(ctx context.Context, spec Spec) (Output, error) {
 		_ = child.Stdin.Close()
 	}()
 	read := make(chan []byte, 1)
-	go func() {
-		stdout, _ := io.ReadAll(io.LimitReader(child.Stdout, MaxOutputBytes+1))
-		read <- stdout
-	}()
+	go func() { read <- readStdout(child, spec.TailOnly) }()
 
 	output := Output{ExitCode: -1}
 	output.Stdout, err = await(ctx, child, read)
 	if err != nil {
 		_ = child.Kill() // err is the cause that the caller needs
 	} else {
-		output.ExitCode = child.cmd.ProcessState.ExitCode()
+		output.ExitCode = child.ExitCode()
 	}
 	output.StderrTail = child.StderrTail()
 	return output, err
+}
+
+// readStdout ignores errors, which only mean that the program is gone.
+func readStdout(child *Child, tailOnly bool) []byte {
+	if tailOnly {
+		var end tail
+		_, _ = io.Copy(&end, child.Stdout)
+		return []byte(end.String())
+	}
+	stdout, _ := io.ReadAll(io.LimitReader(child.Stdout, MaxOutputBytes+1))
+	return stdout
 }
 
 func await(ctx context.Context, child *Child, read <-chan []byte) (stdout []byte, err error) {

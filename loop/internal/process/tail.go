@@ -6,8 +6,8 @@ import (
 	"sync"
 )
 
-// TailBytes is how much of a child's stderr is kept.
-const TailBytes = 4 << 10
+// TailBytes is how much of the end of a stream is kept.
+const TailBytes = 8 << 10
 
 // A tail keeps the end of what is written to it.
 type tail struct {

@@ -2,13 +2,14 @@ package provider
 
 import (
 	"context"
-	"time"
+
+	"github.com/sweep/sweep/loop/internal/blame"
 )
 
 // Admit holds a request that is sent from elsewhere to this endpoint's limits.
 // release takes what the request used, or nil if that is unknown.
 func (e *Endpoint) Admit(ctx context.Context, size int) (release func(*Usage), err error) {
-	w := waiter{ctx: ctx, health: e.health}
+	w := waiter{ctx: ctx}
 	vacate := func() {}
 	if e.slots != nil {
 		if err := w.acquire(e.slots); err != nil {
@@ -38,13 +39,10 @@ func (w *waiter) admitted(admit func(context.Context, int) (func(*Usage), error)
 	go func() {
 		select {
 		case <-w.pause:
-			cancel(ErrPaused)
-		case <-w.health.stopped:
-			cancel(w.health.err())
+			cancel(blame.ErrPaused)
 		case <-ctx.Done():
 		}
 	}()
-	started := time.Now()
 	release, err := admit(ctx, size)
 	if err != nil {
 		if ctx.Err() != nil {
@@ -52,7 +50,6 @@ func (w *waiter) admitted(admit func(context.Context, int) (func(*Usage), error)
 		}
 		return func(*Usage) {}, err
 	}
-	w.waited += time.Since(started)
 	return release, nil
 }
 

@@ -10,9 +10,15 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/http/httptrace"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
+
+	"github.com/sweep/sweep/loop/internal/blame"
+	"github.com/sweep/sweep/loop/internal/credential"
+	"github.com/sweep/sweep/loop/internal/retryafter"
 )
 
 // An exchange with no Timeout of its own still ends.
@@ -21,60 +27,125 @@ const (
 	maxAttempt = 2 * time.Hour
 )
 
-var errStalled = errors.New("the server sent nothing for 15 minutes, or did not finish in 2 hours")
+var (
+	errStalled     = errors.New("the server sent nothing for 15 minutes (an hour at flex), or did not finish in 2 hours")
+	errSilent      = errors.New("it does not reply")
+	errUnconnected = errors.New("no connection was made in the time allowed (check base_url, and the network)")
+	errSuspended   = errors.New("this process was suspended during the request, so its time is not known")
+)
 
 // An outcome is what one attempt came to.
 type outcome struct {
-	reply     Reply
-	err       error
-	fault     Fault
-	status    int
-	header    http.Header
-	asked     time.Duration // the wait that the server asks for
-	unbilled  bool
-	abandoned bool // the caller's context or Timeout ended it, which says nothing of the model
+	reply    Reply
+	err      error
+	fault    blame.Fault
+	status   int
+	header   http.Header
+	asked    time.Duration // the wait that the server asks for
+	unbilled bool
+	duration time.Duration
+	renewal  Renewal // of the credentials that were sent, or nil
 }
 
-func (o *outcome) throttled() bool { return o.err != nil && o.fault == Throttled }
+func (o *outcome) throttled() bool { return o.err != nil && o.fault == blame.Throttled }
+
+// failure is nil for an attempt that gave a reply.
+func (o *outcome) failure() *blame.Failure {
+	if o.err == nil {
+		return nil
+	}
+	f := &blame.Failure{Fault: o.fault, Err: o.err, Billed: !o.unbilled, Asked: o.asked}
+	switch advice := o.header.Get("X-Should-Retry"); {
+	case advice == "false":
+		f.Final = true
+	case advice == "true" && f.Fault == blame.Rejected:
+		f.Fault = blame.Transient
+	}
+	return f
+}
 
 func (e *Endpoint) roundTrip(ctx context.Context, x *Exchange) outcome {
 	if e.options.Wire != nil {
 		e.options.Wire("send", []byte(e.redact(string(x.Body))))
 	}
-	return e.call(ctx, x.Timeout,
+	o := e.call(ctx, x,
 		func(ctx context.Context) (*http.Request, error) {
-			return x.Codec.Request(ctx, x.Body, e.options.APIKey)
+			return x.Codec.Request(ctx, x.Body)
 		},
 		func(response *http.Response) (Reply, error) { return x.Codec.Decode(response, x.Conversation) })
+	if x.Flex {
+		o.noteCapacity()
+	}
+	return o
 }
 
-// call makes one request under a deadline, and says what kind of fault it met.
-func (e *Endpoint) call(parent context.Context, timeout time.Duration,
-	build func(context.Context) (*http.Request, error), decode func(*http.Response) (Reply, error),
-) outcome {
+type (
+	buildFunc  func(context.Context) (*http.Request, error)
+	decodeFunc func(*http.Response) (Reply, error)
+)
+
+// call makes a request, and makes it once more if its credentials were refused and there are newer ones.
+// Of x it reads only how long that may take.
+func (e *Endpoint) call(ctx context.Context, x *Exchange, build buildFunc, decode decodeFunc) outcome {
+	o := e.callOnce(ctx, x, build, decode)
+	for renewed := false; o.renewal != nil; renewed = true {
+		refusal, refused := errors.AsType[*Error](o.err)
+		if !refused {
+			break
+		}
+		again, err := o.renewal(ctx, refusal)
+		if err != nil {
+			return e.unsent(err)
+		}
+		if !again || renewed {
+			break
+		}
+		o = e.callOnce(ctx, x, build, decode)
+	}
+	return o
+}
+
+// unsent is the outcome of a request that could not be made.
+func (e *Endpoint) unsent(err error) outcome {
+	o := outcome{err: e.scrub(err), fault: blame.Fatal, unbilled: true}
+	if _, lacking := errors.AsType[CredentialError](err); lacking {
+		o.fault = blame.Unreachable
+	}
+	return o
+}
+
+// callOnce makes one request under a deadline, and says what kind of fault it met.
+func (e *Endpoint) callOnce(parent context.Context, x *Exchange, build buildFunc, decode decodeFunc) outcome {
+	timeout := x.Timeout
 	ctx, cancel := context.WithCancelCause(parent)
 	defer cancel(nil)
-	limit, cause := timeout, ErrTimeout
-	if timeout == 0 {
-		limit, cause = maxSilence, errStalled
-	}
-	deadline := time.AfterFunc(limit, func() { cancel(cause) })
-	defer deadline.Stop()
+	var connecting atomic.Bool
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
+		GetConn: func(string) { connecting.Store(true) },
+		GotConn: func(httptrace.GotConnInfo) { connecting.Store(false) },
+	})
 
 	request, err := build(ctx)
-	if err == nil {
-		err = e.addHeaders(request)
-	}
 	if err != nil {
-		return outcome{err: e.scrub(err), fault: Fatal, unbilled: true}
+		return e.unsent(err)
 	}
+	renewal, err := e.complete(request)
+	if err != nil {
+		return e.unsent(err)
+	}
+	// The wait for credentials is no part of the model's time.
+	stopwatch := blame.Start(cmp.Or(timeout, x.silence()), func() { cancel(ErrTimeout) })
+	defer stopwatch.Stop()
 	var o outcome
 	if response, err := e.options.Client.Do(request); err != nil {
-		o = connectionFailure(err)
+		o = connectionFailure(err, connecting.Load())
 	} else {
-		body := &watchedBody{ReadCloser: response.Body, record: e.options.Wire != nil}
+		if e.options.Platform != nil {
+			e.options.Platform.Restore(response)
+		}
+		body := &watchedBody{ReadCloser: response.Body, silence: x.silence(), record: e.options.Wire != nil}
 		if timeout == 0 {
-			body.deadline, body.end = deadline, time.Now().Add(maxAttempt)
+			body.stopwatch = stopwatch
 		}
 		response.Body = body
 		o = read(response, decode)
@@ -83,19 +154,33 @@ func (e *Endpoint) call(parent context.Context, timeout time.Duration,
 			e.options.Wire("receive", []byte(e.redact(body.seen.String())))
 		}
 	}
+	o.renewal = renewal
+	var suspended time.Duration
+	o.duration, suspended = stopwatch.Stop()
+	expired := o.err != nil && ctx.Err() != nil
 	switch {
+	case o.err != nil && parent.Err() != nil:
+		o.err = parent.Err()
+	case suspended > 0 && timeout > 0 && (expired || o.err == nil && o.duration+suspended > timeout):
+		// A reply that came meanwhile may have been too late.
+		o.err = errSuspended
+		o.fault = blame.Suspended
 	case o.err == nil:
-	case parent.Err() != nil:
-		o.err, o.abandoned = parent.Err(), true
-	case ctx.Err() != nil && !o.unbilled:
-		o.err, o.fault, o.abandoned = cause, Transient, timeout != 0
+	case expired && connecting.Load():
+		o.err = errUnconnected
+	case expired && !o.unbilled && timeout == 0:
+		o.err = errStalled
+	case expired && !o.unbilled:
+		o.err = ErrTimeout
+		o.fault = blame.Silent
 	default:
 		o.err = e.scrub(o.err)
 	}
 	return o
 }
 
-func (e *Endpoint) addHeaders(request *http.Request) error {
+// complete adds the model's own headers, fits the request to its platform, and then adds the credentials.
+func (e *Endpoint) complete(request *http.Request) (Renewal, error) {
 	for name, value := range e.options.Headers {
 		if strings.EqualFold(name, "Host") {
 			request.Host = value
@@ -103,59 +188,72 @@ func (e *Endpoint) addHeaders(request *http.Request) error {
 			request.Header.Set(name, value)
 		}
 	}
-	for name, values := range request.Header {
-		if len(values) > 0 && strings.ContainsAny(values[0], "\r\n\x00") {
-			return fmt.Errorf("the %s header holds a line break: check api_key and headers", name)
+	if e.options.Platform != nil {
+		if err := e.options.Platform.Rewrite(request); err != nil {
+			return nil, err
 		}
 	}
-	return nil
+	renewal, err := e.options.Auth.Authenticate(request)
+	if err != nil {
+		return nil, err
+	}
+	for name, values := range request.Header {
+		if len(values) > 0 && strings.ContainsAny(values[0], "\r\n\x00") {
+			return nil, fmt.Errorf("the %s header holds a line break: check api_key and headers", name)
+		}
+	}
+	return renewal, nil
 }
 
-func connectionFailure(err error) outcome {
+func connectionFailure(err error, connecting bool) outcome {
 	var (
 		network     *net.OpError
 		certificate *tls.CertificateVerificationError
 	)
 	switch {
 	case errors.As(err, &certificate), errors.Is(err, http.ErrSchemeMismatch):
-		return outcome{err: fmt.Errorf("%w (check base_url)", err), fault: Fatal, unbilled: true}
-	case errors.As(err, &network) && (network.Op == "dial" || network.Op == "proxyconnect"):
-		return outcome{err: fmt.Errorf("%w (check base_url, and that the server is running)", err), fault: Unreachable, unbilled: true}
+		return outcome{err: fmt.Errorf("%w (check base_url)", err), fault: blame.Fatal, unbilled: true}
+	case connecting, errors.As(err, &network) && (network.Op == "dial" || network.Op == "proxyconnect"):
+		err = fmt.Errorf("%w (check base_url, and that the server is running)", err)
+		return outcome{err: err, fault: blame.Unreachable, unbilled: true}
 	}
 	return outcome{err: err}
 }
 
 func read(response *http.Response, decode func(*http.Response) (Reply, error)) outcome {
-	o := outcome{status: response.StatusCode, header: response.Header, unbilled: response.StatusCode >= http.StatusMultipleChoices}
-	if o.reply, o.err = decode(response); o.err == nil {
+	o := outcome{status: response.StatusCode, header: response.Header}
+	o.unbilled = response.StatusCode >= http.StatusMultipleChoices
+	o.reply, o.err = decode(response)
+	if o.err == nil {
 		return o
 	}
-	o.asked = retryAfter(response.Header)
+	o.asked, _ = retryafter.Parse(response.Header)
 	var failure *Error
 	if errors.As(o.err, &failure) {
 		o.unbilled = o.unbilled || failure.Declined
-		o.fault, o.asked = failure.Fault, cmp.Or(o.asked, failure.RetryAfter)
-		if o.fault == Throttled && o.asked > maxAskedWait {
-			o.fault = Fatal
-			failure.Hint = fmt.Sprintf("the provider asks for a wait of %s: try again then", o.asked.Round(time.Second))
+		o.fault = failure.Fault
+		o.asked = cmp.Or(o.asked, failure.RetryAfter)
+		if o.fault == blame.Throttled && o.asked > time.Minute {
+			failure.Hint = fmt.Sprintf("the provider asks for a wait of %s", o.asked.Round(time.Second))
 		}
 	}
 	return o
 }
 
-// A watchedBody puts off the deadline while bytes arrive, and can keep them.
+// A watchedBody postpones the deadline while bytes arrive, and can keep them.
 type watchedBody struct {
 	io.ReadCloser
-	deadline *time.Timer
-	end      time.Time
-	record   bool
-	seen     bytes.Buffer
+	stopwatch *blame.Stopwatch
+	silence   time.Duration
+	record    bool
+	seen      bytes.Buffer
 }
 
 func (b *watchedBody) Read(p []byte) (int, error) {
 	n, err := b.ReadCloser.Read(p)
-	if b.deadline != nil && err == nil {
-		b.deadline.Reset(min(maxSilence, time.Until(b.end)))
+	if b.stopwatch != nil && err == nil {
+		spent, _ := b.stopwatch.Read()
+		b.stopwatch.Extend(min(b.silence, maxAttempt-spent))
 	}
 	if b.record {
 		b.seen.Write(p[:n])
@@ -163,17 +261,13 @@ func (b *watchedBody) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// secretsOf lists what a server could echo, longest first. Very short values
+// Secrets lists what a server could echo, longest first. Very short values
 // are placeholders, and hiding them would garble ordinary words.
-func secretsOf(options EndpointOptions) []string {
-	secrets := []string{strings.TrimSpace(options.APIKey)}
-	for name, value := range options.Headers {
-		name = strings.ToLower(name)
-		for _, sign := range []string{"auth", "key", "token", "secret", "cookie", "password"} {
-			if strings.Contains(name, sign) {
-				secrets = append(secrets, value[strings.IndexByte(value, ' ')+1:])
-				break
-			}
+func (e *Endpoint) Secrets() []string {
+	secrets := slices.Clone(e.options.Auth.Secrets())
+	for name, value := range e.options.Headers {
+		if credential.Possible(name) {
+			secrets = append(secrets, value[strings.IndexByte(value, ' ')+1:])
 		}
 	}
 	secrets = slices.DeleteFunc(secrets, func(s string) bool { return len(s) < 7 })
@@ -182,7 +276,7 @@ func secretsOf(options EndpointOptions) []string {
 }
 
 func (e *Endpoint) redact(text string) string {
-	for _, secret := range e.secrets {
+	for _, secret := range e.Secrets() {
 		text = strings.ReplaceAll(text, secret, "[redacted]")
 	}
 	return text

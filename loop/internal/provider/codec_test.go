@@ -8,6 +8,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/sweep/sweep/loop/internal/blame"
 	"github.com/sweep/sweep/loop/internal/provider"
 	"github.com/sweep/sweep/loop/testdata/fakeapi"
 )
@@ -28,7 +29,9 @@ func TestToolTurnReturnsWithItsSignedReasoning(t *testing.T) {
 		conversation := answered(ask(question), reply)
 		results := conversation[2].Results
 		results[0].Text, results[1].Text, results[1].IsError = "", "", true
-		results[2].Images = []provider.Image{{MIMEType: "image/png", Base64: "AAAA"}, {MIMEType: "image/svg+xml", Base64: "AAAA"}}
+		results[2].Images = []provider.Image{
+			{MIMEType: "image/png", Base64: "iVBORw0KGgo="}, {MIMEType: "image/svg+xml", Base64: "AAAA"},
+		}
 		final, request := r.send(conversation, fakeapi.Reply{Text: "Aisle 7.", Reasoning: "Done"})
 		if turn := request.Messages[1]; turn.Reasoning != reply.Reasoning || turn.Text != "Looking." || len(turn.Calls) != 3 {
 			r.Errorf("turn sent back: %+v", turn)
@@ -61,7 +64,11 @@ func TestUsageMeansTheSameInEveryFormat(t *testing.T) {
 			usage.CacheWriteLong = 0
 		}
 		reply, _ := r.send(ask("q"), fakeapi.Reply{Text: "a", Usage: usage})
-		if diff := cmp.Diff(new(provider.Usage(usage)), reply.Usage); diff != "" {
+		want := &provider.Usage{
+			Input: usage.Input, CacheRead: usage.CacheRead, CacheWrite: usage.CacheWrite,
+			CacheWriteLong: usage.CacheWriteLong, Output: usage.Output, Reasoning: usage.Reasoning,
+		}
+		if diff := cmp.Diff(want, reply.Usage); diff != "" {
 			r.Error(diff)
 		}
 		if reply, _ = r.send(ask("q"), fakeapi.Reply{Text: "a", NoUsage: true}); reply.Usage != nil {
@@ -218,7 +225,7 @@ func TestA200WithoutAReplyIsAnErrorToRetry(t *testing.T) {
 		codec := newCodec(t, format, settings())
 		for _, body := range notReplies {
 			reply, err := decode(codec, 200, body, nil)
-			if failure, ok := errors.AsType[*provider.Error](err); !ok || failure.Fault != provider.Transient {
+			if failure, ok := errors.AsType[*provider.Error](err); !ok || failure.Fault != blame.Transient {
 				t.Errorf("%s: %q gave %+v, %v", format, body, reply, err)
 			}
 		}
@@ -237,7 +244,10 @@ func TestACutReplyIsAnErrorThatMayBeBilled(t *testing.T) {
 		r.next = fakeapi.Reply{Text: strings.Repeat("long ", 500), Cut: true, Header: http.Header{"X-Should-Retry": {"false"}}}
 		x := exchange(r.codec, ask("q"))
 		var attempt provider.Attempt
-		x.After = func(a provider.Attempt) { attempt = a }
+		x.After = func(a provider.Attempt) {
+			attempt = a
+			r.next = fakeapi.Reply{Text: "ok"} // for the probe
+		}
 		if reply, err := r.endpoint.Send(r.Context(), x); err == nil || attempt.Err == nil || attempt.Unbilled || attempt.Usage != nil {
 			r.Errorf("%+v, %v, %+v", reply, err, attempt)
 		}
@@ -246,7 +256,7 @@ func TestACutReplyIsAnErrorThatMayBeBilled(t *testing.T) {
 
 func TestReplySizeIsBounded(t *testing.T) {
 	_, err := decode(newCodec(t, "openai", settings()), 200, strings.Repeat(" ", 32<<20+1), nil)
-	if failure, ok := errors.AsType[*provider.Error](err); !ok || failure.Fault != provider.Rejected || !strings.Contains(err.Error(), "32 MiB") {
+	if failure, ok := errors.AsType[*provider.Error](err); !ok || failure.Fault != blame.Rejected || !strings.Contains(err.Error(), "32 MiB") {
 		t.Error(err)
 	}
 	const call = `{"id":"c","function":{"name":"t","arguments":"{}"}}`
@@ -262,21 +272,23 @@ func TestFaults(t *testing.T) {
 	for _, test := range []struct {
 		status int
 		body   string
-		want   provider.Fault
+		want   blame.Fault
 	}{
-		{429, `{"error":{"code":"insufficient_quota","message":"You exceeded your current quota"}}`, provider.Fatal},
-		{429, `{"error":{"code":429,"status":"RESOURCE_EXHAUSTED","message":"You exceeded your current quota","details":[{"retryDelay":"7s"}]}}`, provider.Throttled},
-		{429, `[{"error":{"status":"RESOURCE_EXHAUSTED","details":[{"violations":[{"quotaId":"RequestsPerDay"}]}]}}]`, provider.Fatal},
-		{429, `{"error":{"message":"Exceeded the rate limit. See quotaincrease."}}`, provider.Throttled},
-		{429, `{"error":{"message":"Request too large for m on tokens per min"}}`, provider.Rejected},
-		{400, `{"error":{"message":"Your credit balance is too low"}}`, provider.Fatal},
-		{400, `{"error":{"message":"API key not valid."}}`, provider.Fatal},
-		{400, `{"error":{"message":"max_tokens is too large: 9000. The maximum context length is 4096"}}`, provider.Rejected},
-		{200, `{"error":{"code":429,"message":"slow down"}}`, provider.Throttled},
-		{529, `{"type":"error","error":{"type":"overloaded_error"}}`, provider.Transient},
-		{500, `{"choices":[{"message":{"content":"a"},"finish_reason":"stop"}]}`, provider.Transient},
-		{403, `no`, provider.Forbidden},
-		{404, ``, provider.Fatal},
+		{429, `{"error":{"code":"insufficient_quota","message":"You exceeded your current quota"}}`, blame.Quota},
+		{429, `{"error":{"code":"insufficient_quota","message":"Allocated quota exceeded"}}`, blame.Throttled},
+		{404, `<html><h1>No healthy upstream</h1></html>`, blame.Unreachable},
+		{429, `{"error":{"code":429,"status":"RESOURCE_EXHAUSTED","message":"You exceeded your current quota","details":[{"retryDelay":"7s"}]}}`, blame.Throttled},
+		{429, `[{"error":{"status":"RESOURCE_EXHAUSTED","details":[{"violations":[{"quotaId":"RequestsPerDay"}]}]}}]`, blame.Quota},
+		{429, `{"error":{"message":"Exceeded the rate limit. See quotaincrease."}}`, blame.Throttled},
+		{429, `{"error":{"message":"Request too large for m on tokens per min"}}`, blame.Rejected},
+		{400, `{"error":{"message":"Your credit balance is too low"}}`, blame.Fatal},
+		{400, `{"error":{"message":"API key not valid."}}`, blame.Fatal},
+		{400, `{"error":{"message":"max_tokens is too large: 9000. The maximum context length is 4096"}}`, blame.Rejected},
+		{200, `{"error":{"code":429,"message":"slow down"}}`, blame.Throttled},
+		{529, `{"type":"error","error":{"type":"overloaded_error"}}`, blame.Transient},
+		{500, `{"choices":[{"message":{"content":"a"},"finish_reason":"stop"}]}`, blame.Transient},
+		{403, `no`, blame.Forbidden},
+		{404, ``, blame.Fatal},
 	} {
 		_, err := decode(codec, test.status, test.body, nil)
 		if failure, ok := errors.AsType[*provider.Error](err); !ok || failure.Fault != test.want {

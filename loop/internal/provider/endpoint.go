@@ -1,23 +1,33 @@
 package provider
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
+	"slices"
+	"sync/atomic"
 	"time"
+
+	"github.com/sweep/sweep/loop/internal/blame"
 )
 
 // EndpointOptions say how to reach a model and how hard it may be driven. A limit of 0 is none.
 type EndpointOptions struct {
-	Client  *http.Client // nil for a new one from [NewClient]
-	APIKey  string
-	Headers map[string]string // these replace the codec's own
+	Client   *http.Client      // nil for a new one from [NewClient]
+	Auth     Authenticator     // nil for no credentials
+	Headers  map[string]string // these replace the codec's own
+	Platform Platform          // nil for the address that the codec gives
 
 	Concurrency       int
 	RequestsPerMinute int
 	TokensPerMinute   int
 	// Admit, if set, stands for limits that are kept elsewhere, as by another endpoint's [Endpoint.Admit].
 	Admit func(ctx context.Context, size int) (release func(*Usage), err error)
+
+	// Watch, if set, is shared with other endpoints of the same model.
+	Watch *blame.Watch
 
 	// Wire, if set, sees each body, less the key; direction is "send" or "receive".
 	Wire func(direction string, message []byte)
@@ -26,10 +36,10 @@ type EndpointOptions struct {
 // An Endpoint sends requests to one model, for all who use it. It is safe for concurrent use.
 type Endpoint struct {
 	options EndpointOptions
-	secrets []string
 	slots   chan struct{} // nil without a concurrency limit
 	limiter *limiter
-	health  *health
+
+	quickest atomic.Pointer[Answered]
 }
 
 // NewEndpoint returns an endpoint. It makes no connection.
@@ -37,81 +47,128 @@ func NewEndpoint(options EndpointOptions) *Endpoint {
 	if options.Client == nil {
 		options.Client = NewClient()
 	}
-	e := &Endpoint{options: options, secrets: secretsOf(options), limiter: newLimiter(options), health: newHealth()}
+	if options.Auth == nil {
+		options.Auth = Key{}
+	}
+	if options.Watch == nil {
+		options.Watch = blame.NewWatch(false)
+	}
+	e := &Endpoint{options: options, limiter: newLimiter(options)}
 	if options.Concurrency > 0 {
 		e.slots = make(chan struct{}, options.Concurrency)
 	}
 	return e
 }
 
+// Heard reports whether the model has answered anything.
+func (e *Endpoint) Heard() bool { return e.options.Watch.Heard() }
+
 // Send makes attempts until one gives a reply or no more can help. Once no
-// request can pass, it fails at once with [ErrStopped] and the cause.
+// request can pass, it fails at once with [blame.ErrGone] and the cause.
 func (e *Endpoint) Send(ctx context.Context, x Exchange) (Reply, error) {
-	w := waiter{ctx: ctx, pause: x.Pause, health: e.health}
-	question := questionOf(x.Conversation)
-	if err := w.sleep(e.health.delay(question)); err != nil {
-		return Reply{}, err
+	w := waiter{ctx: ctx, pause: x.Pause, since: time.Now()}
+	var last outcome
+	err := e.options.Watch.Do(ctx, blame.Work{
+		Subject: questionOf(x.Conversation), Timeout: x.Timeout, Wait: x.Wait, Pause: x.Pause, OnWait: x.OnWait,
+		Flex: x.Flex,
+		Try: func(send func() bool) (*blame.Failure, error) {
+			o, err := e.attempt(&w, &x, send)
+			if err != nil {
+				return nil, err
+			}
+			last = o
+			return o.failure(), nil
+		},
+		Probe: func(within time.Duration, proven bool) blame.Attempt { return e.probe(ctx, &x, within, proven) },
+	})
+	if err == nil && last.err == nil && !x.Relayed {
+		e.noteAnswered(&x, last.duration)
 	}
-	var tries retries
-	for {
-		o, err := e.attempt(&w, &x)
-		switch {
-		case err != nil:
-			return Reply{}, err
-		case o.err == nil:
-			return o.reply, nil
-		case o.abandoned:
-			return o.reply, o.err
-		}
-		delay, again := tries.next(o)
-		if !again || o.fault != Throttled && e.health.inOutage() {
-			return o.reply, e.health.failed(question, o.fault, tries.describe(o.err))
-		}
-		if err := w.sleep(delay); err != nil {
-			return Reply{}, err
-		}
+	return last.reply, cmp.Or(err, last.err)
+}
+
+func (e *Endpoint) noteAnswered(x *Exchange, took time.Duration) {
+	if best := e.quickest.Load(); best == nil || took < best.Duration {
+		e.quickest.Store(&Answered{
+			Codec: x.Codec, Conversation: slices.Clone(x.Conversation), Body: x.Body, Duration: took,
+			MaxCostUSD: x.MaxCostUSD,
+		})
 	}
 }
 
-// attempt waits for its turn and sends the request once. An error means that nothing was sent.
-func (e *Endpoint) attempt(w *waiter, x *Exchange) (outcome, error) {
+func (e *Endpoint) probe(ctx context.Context, of *Exchange, within time.Duration, proven bool) blame.Attempt {
+	return func(send func() bool) (*blame.Failure, error) {
+		var answered *Answered
+		if proven {
+			answered = e.quickest.Load()
+		}
+		x := of.Probe(answered)
+		x.Timeout = within
+		o, err := e.attempt(&waiter{ctx: ctx, pause: of.Pause, since: time.Now()}, &x, send)
+		if errors.Is(o.err, ErrTimeout) {
+			o.err = errSilent
+		}
+		return o.failure(), err
+	}
+}
+
+// attempt waits for its turn and sends the request once. An error ends the exchange, and says nothing of the model.
+func (e *Endpoint) attempt(w *waiter, x *Exchange, send func() bool) (outcome, error) {
 	if e.slots != nil {
 		if err := w.acquire(e.slots); err != nil {
 			return outcome{}, err
 		}
 		defer func() { <-e.slots }()
 	}
-	tokens, err := e.limiter.admit(w, len(x.Body))
+	tokens, err := e.limiter.admit(w, x.textSize())
 	release := func(*Usage) {}
 	if err == nil && e.options.Admit != nil {
-		release, err = w.admitted(e.options.Admit, len(x.Body))
+		release, err = w.admitted(e.options.Admit, x.textSize())
 	}
+	waited := time.Since(w.since)
 	if err == nil {
-		err = w.ended()
-	}
-	if err == nil && x.Before != nil {
-		err = x.Before(w.ctx)
+		err = x.clear(w.ctx, send)
 	}
 	if err != nil {
 		e.limiter.settle(tokens, outcome{unbilled: true})
 		release(&Usage{})
 		return outcome{}, err
 	}
-	e.health.begin()
 	started := time.Now()
 	o := e.roundTrip(w.ctx, x)
-	duration := time.Since(started)
 	e.limiter.settle(tokens, o)
 	release(o.used())
-	e.health.end(o)
 	if x.After != nil {
-		x.After(Attempt{Started: started, Duration: duration, Wait: w.waited, Usage: o.reply.Usage, Err: o.err, Unbilled: o.unbilled})
+		x.After(Attempt{
+			Started: started, Duration: o.duration, Wait: waited, Usage: o.reply.Usage, Err: o.err, Unbilled: o.unbilled,
+		})
 	}
-	w.waited = 0
+	w.since = time.Now()
+	if o.err != nil {
+		return o, w.ctx.Err()
+	}
 	return o, nil
 }
 
-const countTimeout = 30 * time.Second
+// clear asks last of all whether to send, since the model may have gone away during the wait for money.
+func (x *Exchange) clear(ctx context.Context, send func() bool) error {
+	err := ctx.Err()
+	if err == nil && x.Before != nil {
+		err = x.Before(ctx)
+	}
+	if err != nil || send() {
+		return err
+	}
+	if x.After != nil {
+		x.After(Attempt{Unbilled: true, Unsent: true})
+	}
+	return blame.ErrHeld
+}
+
+const (
+	countTimeout  = 30 * time.Second
+	countAttempts = 4
+)
 
 // Count asks the provider how many input tokens a conversation makes. Providers
 // limit counting apart, so it neither waits for the model's limits nor stops the model.
@@ -120,16 +177,12 @@ func (e *Endpoint) Count(ctx context.Context, codec Codec, conversation []Messag
 	if !ok {
 		return 0, ErrNoCounter
 	}
-	w := waiter{ctx: ctx, health: e.health}
-	var tries retries
-	for {
-		if err := w.ended(); err != nil {
-			return 0, err
-		}
+	w := waiter{ctx: ctx}
+	for made := 1; ; made++ {
 		var count int
-		o := e.call(ctx, countTimeout,
+		o := e.call(ctx, &Exchange{Timeout: countTimeout},
 			func(ctx context.Context) (*http.Request, error) {
-				return counter.CountRequest(ctx, conversation, e.options.APIKey)
+				return counter.CountRequest(ctx, conversation)
 			},
 			func(response *http.Response) (_ Reply, err error) {
 				count, err = counter.DecodeCount(response)
@@ -138,12 +191,16 @@ func (e *Endpoint) Count(ctx context.Context, codec Codec, conversation []Messag
 		switch {
 		case o.err == nil:
 			return count, nil
-		case o.status == http.StatusNotFound || o.status == http.StatusMethodNotAllowed || o.status == http.StatusNotImplemented:
+		case errors.Is(o.err, ErrNoCounter):
+			return 0, o.err
+		case o.status == http.StatusNotFound || o.status == http.StatusMethodNotAllowed ||
+			o.status == http.StatusNotImplemented:
 			return 0, fmt.Errorf("%w: %w", ErrNoCounter, o.err)
 		}
-		delay, again := tries.next(o)
-		if o.abandoned || !again || tries.made() >= maxAttempts || delay > countTimeout {
-			return 0, tries.describe(o.err)
+		delay := blame.Backoff(o.failure(), made)
+		passing := o.fault == blame.Transient || o.fault == blame.Throttled || o.fault == blame.Unreachable
+		if !passing || made == countAttempts || delay > countTimeout {
+			return 0, cmp.Or(ctx.Err(), o.err)
 		}
 		if err := w.sleep(delay); err != nil {
 			return 0, err
@@ -155,22 +212,20 @@ func questionOf(conversation []Message) string {
 	if len(conversation) == 0 {
 		return ""
 	}
-	return conversation[0].Text
-}
-
-// A waiter does the waiting of one exchange, and adds it up.
-type waiter struct {
-	ctx    context.Context
-	pause  <-chan struct{}
-	health *health
-	waited time.Duration
-}
-
-func (w *waiter) ended() error {
-	if err := w.ctx.Err(); err != nil {
-		return err
+	question := conversation[0].Text
+	for i := range conversation {
+		for _, attached := range conversation[i].Attachments {
+			question += attached.SHA256
+		}
 	}
-	return w.health.err()
+	return question
+}
+
+// A waiter does the waiting of one exchange for its model's limits.
+type waiter struct {
+	ctx   context.Context
+	pause <-chan struct{}
+	since time.Time // the start, or the end of the last attempt
 }
 
 func (w *waiter) sleep(d time.Duration) error {
@@ -192,17 +247,13 @@ func (w *waiter) acquire(slots chan<- struct{}) error {
 }
 
 func (w *waiter) block(timer <-chan time.Time, slots chan<- struct{}) error {
-	started := time.Now()
 	select {
 	case <-timer:
 	case slots <- struct{}{}:
 	case <-w.ctx.Done():
 		return w.ctx.Err()
 	case <-w.pause:
-		return ErrPaused
-	case <-w.health.stopped:
-		return w.health.err()
+		return blame.ErrPaused
 	}
-	w.waited += time.Since(started)
 	return nil
 }

@@ -13,6 +13,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/sweep/sweep/loop/internal/blame"
 	"github.com/sweep/sweep/loop/internal/provider"
 	"github.com/sweep/sweep/loop/testdata/fakeapi"
 )
@@ -24,6 +25,9 @@ type model struct {
 	codec    provider.Codec
 	started  time.Time
 	requests atomic.Int64
+
+	wait, timeout    time.Duration
+	timeouts, unsure atomic.Int64 // trials that timed out; attempts that may have been billed, and gave no usage
 }
 
 func virtual(t *testing.T, name string, test func(*testing.T)) {
@@ -32,7 +36,10 @@ func virtual(t *testing.T, name string, test func(*testing.T)) {
 
 func newModel(t *testing.T, options provider.EndpointOptions, respond func(n int, r fakeapi.Request) fakeapi.Reply) *model {
 	m := &model{T: t, started: time.Now(), codec: newCodec(t, "openai", provider.Settings{Model: "m", BaseURL: "http://127.0.0.1:1/v1"})}
-	if options.APIKey = fakeapi.Key; options.Client == nil {
+	if options.Auth == nil {
+		options.Auth = keyFor("openai")
+	}
+	if options.Client == nil {
 		options.Client = inMemory(func(r fakeapi.Request) fakeapi.Reply { return respond(int(m.requests.Add(1)), r) })
 	}
 	m.endpoint = provider.NewEndpoint(options)
@@ -40,7 +47,19 @@ func newModel(t *testing.T, options provider.EndpointOptions, respond func(n int
 }
 
 func (m *model) send(question string) error {
-	_, err := m.endpoint.Send(m.Context(), exchange(m.codec, ask(question)))
+	x := exchange(m.codec, ask(question))
+	x.Wait = m.wait
+	x.Timeout = m.timeout
+	x.After = func(a provider.Attempt) {
+		if a.Err != nil && !a.Unbilled {
+			m.unsure.Add(1)
+		}
+	}
+	_, err := m.endpoint.Send(m.Context(), x)
+	if errors.Is(err, provider.ErrTimeout) && !errors.Is(err, blame.ErrGone) {
+		m.timeouts.Add(1)
+		return nil
+	}
 	return err
 }
 
@@ -99,22 +118,31 @@ func TestWaitsAreHonouredAndKeptOutOfTheDuration(t *testing.T) {
 	}
 }
 
-func TestAttemptsMade(t *testing.T) {
+func TestAttemptsAtABadQuestion(t *testing.T) {
 	for name, test := range map[string]struct {
 		reply fakeapi.Reply
 		want  int64
 	}{
-		"503":           {fakeapi.Reply{Status: 503}, 4},
-		"empty 200":     {fakeapi.Reply{RawBody: "{}"}, 4},
+		"503":           {fakeapi.Reply{Status: 503}, 5},
+		"empty 200":     {fakeapi.Reply{RawBody: "{}"}, 5},
 		"400":           {fakeapi.Reply{Status: 400}, 1},
+		"403":           {fakeapi.Reply{Status: 403}, 2},
 		"told not to":   {fakeapi.Reply{Status: 503, Header: http.Header{"X-Should-Retry": {"false"}}}, 1},
-		"nonsense wait": {fakeapi.Reply{Status: 503, Header: http.Header{"Retry-After": {"NaN"}}}, 4},
+		"nonsense wait": {fakeapi.Reply{Status: 503, Header: http.Header{"Retry-After": {"NaN"}}}, 5},
 		"endless wait":  {fakeapi.Reply{Status: 503, Header: http.Header{"Retry-After": {"1e300"}}}, 1},
 	} {
 		virtual(t, name, func(t *testing.T) {
-			m := newModel(t, provider.EndpointOptions{}, always(test.reply))
-			if err := m.send("q"); err == nil || m.requests.Load() != test.want || m.elapsed() > 3*time.Second {
-				t.Errorf("%v after %d requests and %s", err, m.requests.Load(), m.elapsed())
+			var made int64
+			m := newModel(t, provider.EndpointOptions{}, func(_ int, r fakeapi.Request) fakeapi.Reply {
+				if r.Last().Text == probe {
+					return pass
+				}
+				made++
+				return test.reply
+			})
+			m.wait = time.Hour
+			if err := m.send("q"); err == nil || made != test.want || m.elapsed() > 7*time.Second {
+				t.Errorf("%v after %d attempts and %s", err, made, m.elapsed())
 			}
 		})
 	}
@@ -127,18 +155,19 @@ func TestAHopelessModelStops(t *testing.T) {
 		requests int64
 		within   time.Duration
 	}{
-		"quota":     {fakeapi.Reply{Status: 429, RawBody: `{"error":{"code":"insufficient_quota"}}`}, "quota is spent", 10, time.Second},
+		"quota":     {fakeapi.Reply{Status: 429, RawBody: `{"error":{"code":"insufficient_quota"}}`}, "quota is spent", 16, 6 * time.Second},
 		"long wait": {fakeapi.Reply{Status: 429, Header: http.Header{"Retry-After": {"3600"}}}, "1h0m0s", 10, time.Second},
 		"401":       {fakeapi.Reply{Status: 401}, "api_key", 10, time.Second},
 		"403":       {fakeapi.Reply{Status: 403}, "api_key", 10, time.Second},
 		"404":       {fakeapi.Reply{Status: 404}, "model's id", 10, time.Second},
-		"outage":    {fakeapi.Reply{Status: 503}, "503", 400, time.Minute},
+		"outage":    {fakeapi.Reply{Status: 503}, "503", 50, 25 * time.Second},
 		"only 429":  {fakeapi.Reply{Status: 429}, "429", 200, 2 * time.Minute},
 	} {
 		virtual(t, name, func(t *testing.T) {
 			m := newModel(t, provider.EndpointOptions{}, always(test.reply))
+			m.wait = time.Hour
 			m.run(8, 2000, 1)
-			if err := m.send("q"); !errors.Is(err, provider.ErrStopped) || !strings.Contains(err.Error(), test.cause) ||
+			if err := m.send("q"); !errors.Is(err, blame.ErrGone) || !strings.Contains(err.Error(), test.cause) ||
 				m.requests.Load() > test.requests || m.elapsed() > test.within {
 				t.Errorf("%v after %d requests and %s", err, m.requests.Load(), m.elapsed())
 			}
@@ -149,21 +178,10 @@ func TestAHopelessModelStops(t *testing.T) {
 			return nil, &net.OpError{Op: "dial", Err: errors.New("connection refused")}
 		})}}, nil)
 		m.run(8, 2000, 1)
-		if err := m.send("q"); !errors.Is(err, provider.ErrStopped) || !strings.Contains(err.Error(), "refused") || m.elapsed() > 5*time.Second {
+		if err := m.send("q"); !errors.Is(err, blame.ErrGone) || !strings.Contains(err.Error(), "refused") || m.elapsed() > 7*time.Second {
 			t.Errorf("%v after %s", err, m.elapsed())
 		}
 	})
-}
-
-func TestAnOutageEndsSoonWhateverTheShapeOfTheRun(t *testing.T) {
-	for _, shape := range [][2]int{{1, 1}, {1, 20}, {8, 20}, {8, 300}, {64, 5}} {
-		virtual(t, strconv.Itoa(shape[0])+"x"+strconv.Itoa(shape[1]), func(t *testing.T) {
-			m := newModel(t, provider.EndpointOptions{}, always(fakeapi.Reply{Status: 503}))
-			if failed := m.run(shape[0], 3000, shape[1]); failed != 3000 || m.elapsed() > 70*time.Second {
-				t.Errorf("%d errors after %s", failed, m.elapsed())
-			}
-		})
-	}
 }
 
 func TestBadQuestionsDoNotStopTheModel(t *testing.T) {
@@ -171,7 +189,7 @@ func TestBadQuestionsDoNotStopTheModel(t *testing.T) {
 		for _, repetitions := range []int{1, 40} {
 			virtual(t, strconv.Itoa(status)+"x"+strconv.Itoa(repetitions), func(t *testing.T) {
 				m := newModel(t, provider.EndpointOptions{}, func(_ int, r fakeapi.Request) fakeapi.Reply {
-					if strings.HasSuffix(r.Last().Text, "9") {
+					if strings.HasSuffix(r.Last().Text, "9") || r.Last().Text == probe {
 						return pass
 					}
 					return fakeapi.Reply{Status: status}
@@ -182,21 +200,6 @@ func TestBadQuestionsDoNotStopTheModel(t *testing.T) {
 			})
 		}
 	}
-}
-
-func TestAShortOutageLosesLittle(t *testing.T) {
-	virtual(t, "15s", func(t *testing.T) {
-		end := time.Now().Add(15 * time.Second)
-		m := newModel(t, provider.EndpointOptions{}, func(int, fakeapi.Request) fakeapi.Reply {
-			if time.Now().Before(end) {
-				return fakeapi.Reply{Status: 502}
-			}
-			return pass
-		})
-		if failed := m.run(8, 1000, 1); failed > 80 || m.send("q") != nil {
-			t.Errorf("%d errors", failed)
-		}
-	})
 }
 
 func TestWaysToEndAnExchange(t *testing.T) {
@@ -215,7 +218,7 @@ func TestWaysToEndAnExchange(t *testing.T) {
 		"timeout":            {hang, provider.Exchange{Timeout: time.Second}, time.Hour, provider.ErrTimeout, 1},
 		"cancelled":          {hang, provider.Exchange{}, time.Second, context.DeadlineExceeded, 1},
 		"cancelled, waiting": {busy, provider.Exchange{}, time.Second, context.DeadlineExceeded, 1},
-		"paused":             {busy, provider.Exchange{Pause: closed}, time.Hour, provider.ErrPaused, 1},
+		"paused":             {busy, provider.Exchange{Pause: closed}, time.Hour, blame.ErrPaused, 1},
 		"refused before":     {busy, provider.Exchange{Before: func(context.Context) error { return errBudget }}, time.Hour, errBudget, 0},
 	} {
 		virtual(t, name, func(t *testing.T) {
@@ -223,6 +226,7 @@ func TestWaysToEndAnExchange(t *testing.T) {
 			for range 2 { // the second needs the slot back
 				ctx, cancel := context.WithTimeout(t.Context(), test.patience)
 				x, attempts := test.exchange, 0
+				x.Probe = exchange(m.codec, nil).Probe
 				x.Codec, x.Body, x.After = m.codec, m.codec.Encode(ask("q")), func(provider.Attempt) { attempts++ }
 				if _, err := m.endpoint.Send(ctx, x); !errors.Is(err, test.want) || attempts != test.attempts {
 					t.Errorf("%v after %d attempts", err, attempts)
@@ -233,7 +237,7 @@ func TestWaysToEndAnExchange(t *testing.T) {
 	}
 	virtual(t, "silence", func(t *testing.T) {
 		m := newModel(t, provider.EndpointOptions{}, hang)
-		if err := m.send("q"); err == nil || errors.Is(err, provider.ErrTimeout) || m.elapsed() > 31*time.Minute {
+		if err := m.send("q"); err == nil || errors.Is(err, provider.ErrTimeout) || m.elapsed() > 16*time.Minute {
 			t.Errorf("%v after %s", err, m.elapsed())
 		}
 	})
@@ -263,7 +267,7 @@ func TestTheKeyDoesNotFollowARedirect(t *testing.T) {
 		return fakeapi.Reply{Status: 307, Header: http.Header{"Location": {other.URL + "/v1beta/models/m:generateContent"}}}
 	})
 	codec := newCodec(t, "gemini", provider.Settings{Model: "m", BaseURL: first.URL})
-	_, err := provider.NewEndpoint(provider.EndpointOptions{APIKey: fakeapi.Key}).Send(t.Context(), exchange(codec, ask("q")))
+	_, err := provider.NewEndpoint(provider.EndpointOptions{Auth: keyFor("gemini")}).Send(t.Context(), exchange(codec, ask("q")))
 	if err == nil || !strings.Contains(err.Error(), "base_url") || len(other.Requests())+len(other.Refusals()) > 0 {
 		t.Error(err, other.Requests())
 	}

@@ -6,45 +6,33 @@ import (
 	"net/http"
 	"strings"
 	"time"
+	"unicode/utf8"
+
+	"github.com/sweep/sweep/loop/internal/blame"
 )
 
 // Errors of an [Endpoint].
 var (
 	ErrTimeout   = errors.New("the model did not reply in time")
-	ErrPaused    = errors.New("paused while waiting for the model")
-	ErrStopped   = errors.New("the model is stopped")
 	ErrNoCounter = errors.New("the provider does not count tokens")
 )
 
 // A SettingError is a setting that the provider cannot take.
 type SettingError struct {
 	Field   string // as an experiment file names it, or "tools"
-	Problem string // with its cure
+	Problem string // with its fix
 }
 
 func (e *SettingError) Error() string { return e.Field + ": " + e.Problem }
 
-// A Fault says what can be done about a failed request.
-type Fault int
-
-// The kinds of fault.
-const (
-	Transient   Fault = iota // the same request may pass later
-	Throttled                // a rate limit
-	Rejected                 // this request will never pass, though others may
-	Forbidden                // the key lacks a permission, perhaps for this request alone
-	Fatal                    // no request will pass: the key, the quota or the model's id
-	Unreachable              // no connection was made
-)
-
 // An Error is a response that holds no usable reply.
 type Error struct {
-	Fault      Fault
+	Fault      blame.Fault
 	Status     int
 	Message    string        // whole, so that secrets can be found before it is shortened
 	Hint       string        // what the user can do
 	RetryAfter time.Duration // if the body asks for a wait
-	Declined   bool          // the whole body is an error, whatever the status says, so nothing was generated
+	Declined   bool          // the body opens with an error, whatever the status says, so nothing was generated
 }
 
 const maxShownMessage = 600
@@ -55,8 +43,8 @@ func (e *Error) Error() string {
 		text += " without a usable reply"
 	}
 	message := strings.Join(strings.Fields(e.Message), " ")
-	if len(message) > maxShownMessage {
-		message = message[:maxShownMessage] + "..."
+	if utf8.RuneCountInString(message) > maxShownMessage {
+		message = fmt.Sprintf("%.*s…", maxShownMessage, message)
 	}
 	if message != "" {
 		text += ": " + strings.Map(printable, strings.ToValidUTF8(message, ""))

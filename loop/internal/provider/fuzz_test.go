@@ -21,7 +21,10 @@ func recorded(tb testing.TB, format string, stream bool, reply fakeapi.Reply) st
 		s.BaseURL = "http://127.0.0.1:1"
 	}
 	codec := newCodec(tb, format, s)
-	request, err := codec.Request(tb.Context(), codec.Encode(ask("q")), fakeapi.Key)
+	request, err := codec.Request(tb.Context(), codec.Encode(ask("q")))
+	if err == nil {
+		_, err = keyFor(format).Authenticate(request)
+	}
 	if err != nil {
 		tb.Fatal(err)
 	}
@@ -68,7 +71,7 @@ func FuzzSettings(f *testing.F) {
 		s := withSchema(schema)
 		s.System, s.ExtraBody = text, json.RawMessage(extra)
 		for _, format := range []string{"openai", "gemini"} {
-			if codec, err := codecs[format](s); err == nil {
+			if codec, err := specs[format].NewCodec(s); err == nil {
 				if body := codec.Encode(ask(text)); !json.Valid(body) || !utf8.Valid(body) {
 					t.Errorf("%s: %s", format, body)
 				}
@@ -83,7 +86,7 @@ func BenchmarkOneTurn(b *testing.B) {
 		b.Run(format, func(b *testing.B) {
 			body := recorded(b, format, false, fakeapi.Reply{Text: "You have 30 days to return it."})
 			header := http.Header{"Content-Type": {"application/json"}}
-			endpoint := provider.NewEndpoint(provider.EndpointOptions{APIKey: fakeapi.Key, Client: &http.Client{
+			endpoint := provider.NewEndpoint(provider.EndpointOptions{Auth: keyFor(format), Client: &http.Client{
 				Transport: transport(func(*http.Request) (*http.Response, error) {
 					return &http.Response{StatusCode: http.StatusOK, Header: header, Body: io.NopCloser(strings.NewReader(body))}, nil
 				}),

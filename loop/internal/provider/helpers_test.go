@@ -16,8 +16,12 @@ import (
 	"github.com/sweep/sweep/loop/testdata/fakeapi"
 )
 
-var codecs = map[string]func(provider.Settings) (provider.Codec, error){
-	"openai": openai.New, "openai-responses": responses.New, "anthropic": anthropic.New, "gemini": gemini.New,
+var specs = map[string]provider.Spec{
+	"openai": openai.Spec, "openai-responses": responses.Spec, "anthropic": anthropic.Spec, "gemini": gemini.Spec,
+}
+
+func keyFor(format string) provider.Key {
+	return provider.Key{Header: specs[format].KeyHeader("", ""), Value: fakeapi.Key}
 }
 
 var lookup = provider.Tool{Name: "lookup", Description: "Finds a bin.", Schema: json.RawMessage(`{"type":"object","properties":{"bin":{"type":"string"}}}`)}
@@ -28,7 +32,7 @@ func settings() provider.Settings {
 
 func newCodec(tb testing.TB, format string, s provider.Settings) provider.Codec {
 	tb.Helper()
-	codec, err := codecs[format](s)
+	codec, err := specs[format].NewCodec(s)
 	if err != nil {
 		tb.Fatal(err)
 	}
@@ -39,8 +43,18 @@ func ask(text string) []provider.Message {
 	return []provider.Message{{Role: provider.User, Text: text}}
 }
 
+const probe = "probe"
+
 func exchange(codec provider.Codec, conversation []provider.Message) provider.Exchange {
-	return provider.Exchange{Codec: codec, Conversation: conversation, Body: codec.Encode(conversation)}
+	return provider.Exchange{
+		Codec: codec, Conversation: conversation, Body: codec.Encode(conversation),
+		Probe: func(answered *provider.Answered) provider.Exchange {
+			if answered != nil {
+				return exchange(codec, answered.Conversation)
+			}
+			return exchange(codec, ask(probe))
+		},
+	}
 }
 
 // answered adds a reply to a conversation, with a result for each call or else another question.
@@ -79,7 +93,7 @@ func eachFormat(t *testing.T, test func(*rig)) {
 	for _, format := range fakeapi.Formats {
 		for mode, stream := range map[string]bool{"whole": false, "streamed": true} {
 			t.Run(format+"/"+mode, func(t *testing.T) {
-				r := &rig{T: t, format: format, stream: stream, endpoint: provider.NewEndpoint(provider.EndpointOptions{APIKey: fakeapi.Key})}
+				r := &rig{T: t, format: format, stream: stream, endpoint: provider.NewEndpoint(provider.EndpointOptions{Auth: keyFor(format)})}
 				r.fake = fakeapi.New(t, format, func(fakeapi.Request) fakeapi.Reply { return r.next })
 				s := settings()
 				if s.BaseURL = r.fake.URL; stream {

@@ -108,3 +108,10 @@ func (l *limiter) settle(charged int, o outcome) {
 func (l *limiter) cost(tokens int) time.Duration {
 	return time.Duration(min(float64(tokens)*l.perToken, float64(time.Hour)))
 }
+
+func later(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
+	}
+	return b
+}

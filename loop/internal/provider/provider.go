@@ -9,6 +9,19 @@ import (
 	"time"
 )
 
+// A Spec is all that the rest of the program knows of a provider. Its default
+// address, and the settings that it takes, are its codec's business.
+type Spec struct {
+	Name          string // as experiment files spell it
+	Vendor        string // whose price list covers its models
+	IDPrefix      string // may stand before a model's id, and changes nothing
+	TelemetryName string // OpenTelemetry's gen_ai.provider.name
+	KeyVariable   string // where its key is usually kept
+	KeyHeader     func(baseURL, apiVersion string) KeyHeader
+	// NewCodec returns a [SettingError] for each setting that it cannot send.
+	NewCodec func(Settings) (Codec, error)
+}
+
 // A Role says who wrote a [Message].
 type Role string
 
@@ -28,6 +41,8 @@ type Message struct {
 	// Raw is an assistant turn as its codec must send it back, signatures and
 	// all. Without it the codec builds the turn from Text and Calls.
 	Raw json.RawMessage `json:"raw,omitempty"`
+	// Attachments come ahead of a user's Text. They are added to each request, and never saved.
+	Attachments []Attachment `json:"-"`
 }
 
 // A Call is a model's request to run a tool. Its ID is never empty, and is
@@ -74,12 +89,13 @@ type Settings struct {
 	ReasoningEffort string
 	MaxOutputTokens int    // 0 sends no cap
 	PromptCache     string // "", "short" or "long"
+	ServiceTier     string // "", "default", "flex" or "priority"
 	ExtraBody       json.RawMessage
 	System          string
 	Tools           []Tool
 }
 
-// Usage is what one request consumed. It converts to loop.Usage.
+// Usage is what one request consumed. It mirrors loop.Usage.
 type Usage struct {
 	Input          int // cache reads and writes included
 	CacheRead      int
@@ -87,6 +103,9 @@ type Usage struct {
 	CacheWriteLong int
 	Output         int // reasoning included
 	Reasoning      int
+	ServiceTier    string   // or speed, as the reply names it, "default" included; empty if it names none
+	BilledUSD      *float64 // what a gateway says that it charged
+	Extras         *Extras  // nil if there are none
 }
 
 // A Finish says why the model stopped writing.
@@ -99,6 +118,7 @@ const (
 	Refusal                // the model or a filter declined
 	Overflow               // the context is too long, whether a reply or a 400 says so
 	Paused                 // send the conversation again to let the model go on
+	Botched                // the provider says that the model failed to write a reply
 )
 
 // A Reply is a model's answer to one request.
@@ -106,7 +126,10 @@ type Reply struct {
 	Message   Message // Text never holds reasoning
 	Reasoning string
 	Finish    Finish
-	Usage     *Usage // nil if the provider reported none
+	// Oddity is the provider's word for a reply that is Botched, or that is Done for a reason that is not known here.
+	Oddity string
+	Usage  *Usage // nil if the provider reported none
+	Model  string // the one that answered, if the reply names it
 }
 
 // A Codec is one wire format with its Settings encoded once. It is safe for concurrent use.
@@ -115,8 +138,8 @@ type Codec interface {
 	Tools() []Tool
 	// Encode returns the body of the request for a conversation.
 	Encode(conversation []Message) []byte
-	// Request wraps a body with the provider's address and headers.
-	Request(ctx context.Context, body []byte, apiKey string) (*http.Request, error)
+	// Request wraps a body with the provider's address and headers, but no credentials.
+	Request(ctx context.Context, body []byte) (*http.Request, error)
 	// Decode reads the response to a conversation, whatever its status. With
 	// an error, the Reply still carries any usage that was reported.
 	Decode(response *http.Response, conversation []Message) (Reply, error)
@@ -132,26 +155,51 @@ type Attempt struct {
 	// Unbilled is set when the provider surely charged nothing: it was never
 	// reached, or it refused the request with an error status.
 	Unbilled bool
+	// Unsent is set, with Unbilled, for an attempt that was held back at the last moment.
+	Unsent bool
 }
 
 // An Exchange is one request to send through an [Endpoint].
 type Exchange struct {
 	Codec        Codec
 	Conversation []Message
-	Body         []byte // from Codec.Encode
-	// Timeout, if not zero, bounds each attempt. Reaching it is not retried:
-	// Send returns ErrTimeout. Waits do not count.
+	Body         []byte  // from Codec.Encode
+	MaxCostUSD   float64 // kept for a probe that repeats it
+	// Timeout, if not zero, bounds each attempt. If reaching it is the
+	// agent's fault, Send returns ErrTimeout. Waits do not count.
 	Timeout time.Duration
-	// Pause, once closed, ends any wait with ErrPaused. A request in flight finishes.
+	// Flex is set if the body asks for that tier, whose requests queue, and are refused while it is full.
+	Flex bool
+	// Pause, once closed, ends any wait with [blame.ErrPaused]. A request in flight finishes.
 	Pause <-chan struct{}
 	// Before is called just before each attempt, after any wait. Its error ends the exchange.
 	Before func(context.Context) error
 	// After is called once for each Before that returned nil.
 	After func(Attempt)
+
+	// Relayed is set for another program's request. It may act at the provider, so no probe repeats it.
+	Relayed bool
+	// TextBytes, if set, is its size for rate limits.
+	TextBytes int
+
+	// Wait and OnWait are as in [blame.Work].
+	Wait   time.Duration
+	OnWait func(cause error)
+	// Probe returns an exchange that costs next to nothing or, given a request that was answered, one that repeats it.
+	Probe func(answered *Answered) Exchange
+}
+
+// An Answered is a request that a model has answered.
+type Answered struct {
+	Codec        Codec
+	Conversation []Message
+	Body         []byte
+	Duration     time.Duration
+	MaxCostUSD   float64
 }
 
 // A Counter is a [Codec] whose provider counts a request's input tokens free of charge.
 type Counter interface {
-	CountRequest(ctx context.Context, conversation []Message, apiKey string) (*http.Request, error)
+	CountRequest(ctx context.Context, conversation []Message) (*http.Request, error)
 	DecodeCount(*http.Response) (int, error)
 }

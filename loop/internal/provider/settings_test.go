@@ -49,7 +49,7 @@ func TestSettingsAreSent(t *testing.T) {
 	} {
 		codec := newCodec(t, test.format, with(t, test.fields))
 		body := codec.Encode(ask("q"))
-		request, err := codec.Request(t.Context(), body, "")
+		request, err := codec.Request(t.Context(), body)
 		if err = errors.Join(err, fakeapi.Validate(test.format, body)); err != nil {
 			t.Fatalf("%s %s: %v", test.format, test.fields, err)
 		}
@@ -67,7 +67,7 @@ func TestTemperaturesMakeDifferentRequests(t *testing.T) {
 			bodies[string(newCodec(t, format, s).Encode(ask("q")))] = true
 		}
 		s.Temperature = new(math.NaN())
-		if _, err := codecs[format](s); len(bodies) != 3 || err == nil {
+		if _, err := specs[format].NewCodec(s); len(bodies) != 3 || err == nil {
 			t.Errorf("%s: %v, and NaN gave %v", format, bodies, err)
 		}
 	}
@@ -97,7 +97,7 @@ func TestSettingsAreRefusedNotDropped(t *testing.T) {
 		{"gemini", `{"Seed":4294967296}`, "seed", "2147483647"},
 		{"gemini", `{"ExtraBody":{"generation_config":{"candidate_count":2}}}`, "extra_body", "repetitions"},
 	} {
-		_, err := codecs[test.format](with(t, test.fields))
+		_, err := specs[test.format].NewCodec(with(t, test.fields))
 		if refusal, ok := errors.AsType[*provider.SettingError](err); !ok || refusal.Field != test.field || !strings.Contains(err.Error(), test.cure) {
 			t.Errorf("%s %s: %v", test.format, test.fields, err)
 		}
@@ -156,7 +156,7 @@ func TestImpossibleSchemasNameToolAndProvider(t *testing.T) {
 			`{"properties":{"a":{"$ref":"#/$defs/gone"}}}`, `{"properties":{"a":{"$ref":"other.json"}}}`,
 			strings.Repeat(`{"items":`, 200) + "{}" + strings.Repeat("}", 200),
 		} {
-			if _, err := codecs[format](withSchema(schema)); err == nil || !strings.Contains(err.Error(), format+` cannot take the tool "odd"`) {
+			if _, err := specs[format].NewCodec(withSchema(schema)); err == nil || !strings.Contains(err.Error(), format+` cannot take the tool "odd"`) {
 				t.Errorf("%s: %s gave %v", format, schema, err)
 			}
 		}

@@ -24,7 +24,7 @@ var certificateVariables = []string{"SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA
 func confinement() []string {
 	args := []string{
 		"--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL",
-		"--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp", "--tmpfs", home,
+		"--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp", "--tmpfs", Home,
 	}
 	for _, path := range systemPaths {
 		args = append(args, "--ro-bind-try", path, path)
@@ -43,7 +43,13 @@ func bubblewrap(spec Spec) (Launch, error) {
 		return Launch{}, err
 	}
 	needs := installation{env: search, dir: spec.Dir, links: map[string]string{}}
+	if spec.Kept != "" {
+		needs.dir = "/" // what an earlier program left in its folder must not decide what is shown
+	}
 	needs.addCommand(program, spec.Command[1:])
+	for _, name := range spec.Toolchains {
+		needs.addNamed(name)
+	}
 
 	args := append([]string{bwrap}, confinement()...)
 	inherited := []string{"PATH", "PYENV_VERSION"}
@@ -56,7 +62,13 @@ func bubblewrap(spec Spec) (Launch, error) {
 			}
 		}
 	}
-	args = append(args, mountArgs(spec, needs)...)
+	if spec.Kept == "" {
+		args = append(args, mountArgs(spec, needs)...)
+	} else {
+		shown := slices.Concat(needs.paths, slices.Collect(maps.Keys(needs.links)), spec.Read, spec.Write)
+		// A file that would be lost with the sandbox is better refused.
+		args = slices.Concat(args, keptArgs(spec, shown), mountArgs(spec, needs), []string{"--remount-ro", "/"})
+	}
 
 	env := []string{}
 	values := variables(spec, inherited)

@@ -29,9 +29,9 @@ func container(engine string, spec Spec) (Launch, error) {
 		return Launch{}, fmt.Errorf("%s needs an image that holds %q; set the sandbox's image", engine, spec.Command[0])
 	}
 	name := "sweep-" + strings.ToLower(rand.Text())
-	args := slices.Concat([]string{engine, "run", "--name", name}, containerConfinement(engine, spec.Network))
+	args := slices.Concat([]string{engine, "run", "--name", name}, containerConfinement(engine, spec))
 	for _, given := range givenMounts(spec) {
-		args = append(args, "--mount", bindOption(given))
+		args = append(args, "--mount", bindOption(given, containerPath(given.path)))
 	}
 	passed := map[string]string{}
 	values := variables(spec, nil)
@@ -43,7 +43,7 @@ func container(engine string, spec Spec) (Launch, error) {
 			passed[key] = values[key]
 		}
 	}
-	dir := home
+	dir := Home
 	if covered(spec.Dir, slices.Concat(spec.Read, spec.Write)) {
 		dir = containerPath(spec.Dir)
 	}
@@ -54,14 +54,20 @@ func container(engine string, spec Spec) (Launch, error) {
 	}, nil
 }
 
-func containerConfinement(engine string, network bool) []string {
+func containerConfinement(engine string, spec Spec) []string {
 	args := []string{
 		"--rm", "--interactive", "--init", "--read-only",
 		"--cap-drop", "ALL", "--security-opt", "no-new-privileges", "--pids-limit", "1024",
-		// Package managers run what they install in the home, and a tmpfs is noexec by default.
-		"--tmpfs", home + ":rw,exec,mode=1777", "--tmpfs", "/tmp:rw,exec,mode=1777",
 	}
-	if !network {
+	for _, place := range scratchPlaces {
+		if spec.Kept != "" {
+			args = append(args, "--mount", bindOption(mount{keptFolder(spec, place), true}, place))
+		} else {
+			// Package managers run what they install in the home, and a tmpfs is noexec by default.
+			args = append(args, "--tmpfs", place+":rw,exec,mode=1777")
+		}
+	}
+	if !spec.Network {
 		args = append(args, "--network", "none")
 	}
 	// Files that the server writes should be the user's.
@@ -75,8 +81,8 @@ func containerConfinement(engine string, network bool) []string {
 }
 
 // bindOption writes a --mount value, which both engines read as a CSV record.
-func bindOption(given mount) string {
-	fields := []string{"type=bind", "source=" + given.path, "target=" + containerPath(given.path)}
+func bindOption(given mount, target string) string {
+	fields := []string{"type=bind", "source=" + given.path, "target=" + target}
 	if !given.writable {
 		fields = append(fields, "readonly")
 	}

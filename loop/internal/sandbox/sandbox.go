@@ -26,8 +26,8 @@ const (
 	Podman     = "podman"
 )
 
-// home is the scratch home, as the server sees it.
-const home = "/home/sandbox"
+// Home is the scratch home, as the server sees it.
+const Home = "/home/sandbox"
 
 // A Spec is a command and what it may see. Paths are absolute.
 type Spec struct {
@@ -40,6 +40,11 @@ type Spec struct {
 	Command []string
 	Dir     string // empty inside the sandbox, unless Read or Write covers it
 	Env     map[string]string
+
+	// Kept, if set, is a folder in which the home and /tmp last from one launch to the next.
+	Kept string
+	// Toolchains are programs whose installations bubblewrap shows too, if they are on the PATH.
+	Toolchains []string
 }
 
 // A Launch is what to run in place of a Spec's command.
@@ -48,6 +53,18 @@ type Launch struct {
 	// Remove, if it has Args, is run afterwards: killing a container engine's
 	// client leaves the container running.
 	Remove process.Spec
+}
+
+// removeTimeout bounds the removal of a container.
+const removeTimeout = 10 * time.Second
+
+// CleanUp runs Remove, if there is any.
+func (l Launch) CleanUp() {
+	if len(l.Remove.Args) > 0 {
+		ctx, cancel := context.WithTimeout(context.Background(), removeTimeout)
+		defer cancel()
+		_, _ = process.Run(ctx, l.Remove) // fails when the container has removed itself
+	}
 }
 
 // Wrap returns the command line that runs spec in its sandbox.
@@ -60,12 +77,17 @@ func Wrap(spec Spec) (Launch, error) {
 			return Launch{}, fmt.Errorf("a path given to the sandbox: %w; create it, or remove it from read and write", err)
 		}
 	}
+	if spec.Kept != "" {
+		if err := prepareKept(spec); err != nil {
+			return Launch{}, err
+		}
+	}
 	engine, err := Detect(spec.Engine)
 	if err != nil {
 		return Launch{}, err
 	}
 	if spec.Dir == "" {
-		spec.Dir = home
+		spec.Dir = Home
 	}
 	if engine == Bubblewrap {
 		return bubblewrap(spec)
@@ -139,7 +161,7 @@ func variables(spec Spec, inherited []string) map[string]string {
 	if spec.Network {
 		inherited = append(inherited, networkVariables...)
 	}
-	values := map[string]string{"HOME": home, "TMPDIR": "/tmp"}
+	values := map[string]string{"HOME": Home, "TMPDIR": "/tmp"}
 	for _, pair := range process.Environment(nil) {
 		name, value, _ := strings.Cut(pair, "=")
 		upper := strings.ToUpper(name)

@@ -16,6 +16,7 @@ import (
 // A Rule is a loop.Rule with its patterns compiled.
 type Rule struct {
 	Match  *regexp.Regexp
+	System *regexp.Regexp // nil for any system prompt
 	Calls  []Call
 	Answer string
 }
@@ -64,11 +65,15 @@ func (r Rule) Check() error {
 			return fmt.Errorf("two calls are named %q; rename one", call.Name)
 		}
 	}
+	groups := r.Match.NumSubexp()
+	if r.System != nil {
+		groups += r.System.NumSubexp()
+	}
 	for i := range len(r.Calls) + 1 {
 		for _, reference := range r.needs(i) {
 			if group, err := strconv.Atoi(reference); err == nil {
-				if group < 0 || group > r.Match.NumSubexp() {
-					return fmt.Errorf("{{%s}} names a group that the pattern lacks; it has %d", reference, r.Match.NumSubexp())
+				if group < 0 || group > groups {
+					return fmt.Errorf("{{%s}} names a group that the pattern lacks; it has %d", reference, groups)
 				}
 			} else if source := r.source(reference); source < 0 || source >= i {
 				return fmt.Errorf("{{%s}} names no earlier call; use a call's name or a group's number", reference)
@@ -83,10 +88,19 @@ type plan struct {
 	Rule
 	tools []provider.Tool
 	needs [][]string // Rule.needs, for each call and then the answer
+	// systemGroups are what the groups of Rule.System matched.
+	systemGroups []string
 }
 
-func newPlan(rule Rule, offered []provider.Tool) (plan, bool) {
+func newPlan(rule Rule, system string, offered []provider.Tool) (plan, bool) {
 	p := plan{Rule: rule}
+	if rule.System != nil {
+		groups := rule.System.FindStringSubmatch(system)
+		if groups == nil {
+			return plan{}, false
+		}
+		p.systemGroups = groups[1:]
+	}
 	for _, call := range rule.Calls {
 		at := slices.IndexFunc(offered, func(t provider.Tool) bool { return call.Tool.MatchString(t.Name) })
 		if at < 0 {

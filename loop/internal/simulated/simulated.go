@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/sweep/sweep/loop/internal/blame"
 	"github.com/sweep/sweep/loop/internal/provider"
 	"github.com/sweep/sweep/loop/internal/tokens"
 	"github.com/sweep/sweep/loop/internal/window"
@@ -66,7 +67,7 @@ func New(b Behaviour, settings provider.Settings, fixed []byte) *Model {
 		seed:      hash(strconv.FormatInt(b.Seed, 10), string(fixed)),
 	}
 	for _, rule := range b.Rules {
-		if p, ok := newPlan(rule, settings.Tools); ok {
+		if p, ok := newPlan(rule, settings.System, settings.Tools); ok {
 			m.plans = append(m.plans, p)
 		}
 	}
@@ -98,8 +99,7 @@ func (m *Model) Send(ctx context.Context, exchange provider.Exchange, draw int) 
 	reply := m.bill(m.reply(exchange.Conversation, draw), exchange.Body, luck)
 	// The clock starts here, so that loading the tokenizer does not pass for latency.
 	attempt := provider.Attempt{Started: time.Now()}
-	attempt.Err = wait(ctx, m.behaviour.Latency, exchange.Timeout)
-	attempt.Duration = time.Since(attempt.Started)
+	attempt.Duration, attempt.Err = wait(ctx, m.behaviour.Latency, exchange.Timeout)
 	if attempt.Err != nil {
 		reply, attempt.Unbilled = provider.Reply{}, true
 	}
@@ -108,20 +108,19 @@ func (m *Model) Send(ctx context.Context, exchange provider.Exchange, draw int) 
 	return reply, attempt.Err
 }
 
-func wait(ctx context.Context, latency, timeout time.Duration) error {
-	if latency <= 0 {
-		return ctx.Err()
-	}
-	var outcome error
+func wait(ctx context.Context, latency, timeout time.Duration) (took time.Duration, err error) {
 	if timeout > 0 && timeout < latency {
-		latency, outcome = timeout, provider.ErrTimeout
+		latency = timeout
+		err = provider.ErrTimeout
 	}
-	select {
-	case <-time.After(latency):
-		return outcome
-	case <-ctx.Done():
-		return ctx.Err()
+	over, end := context.WithCancel(ctx)
+	defer end()
+	stopwatch := blame.Start(latency, end)
+	if latency > 0 {
+		<-over.Done()
 	}
+	took, _ = stopwatch.Stop()
+	return took, cmp.Or(ctx.Err(), err)
 }
 
 func (m *Model) reply(conversation []provider.Message, draw int) provider.Message {

@@ -53,6 +53,7 @@ func (m *Model) read(conversation []provider.Message) *work {
 	for i := range m.plans {
 		if w.groups = m.plans[i].Match.FindStringSubmatch(w.question); w.groups != nil {
 			w.plan = &m.plans[i]
+			w.groups = append(w.groups, w.plan.systemGroups...)
 			break
 		}
 	}

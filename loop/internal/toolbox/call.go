@@ -2,6 +2,7 @@ package toolbox
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -11,6 +12,8 @@ import (
 
 	"github.com/mark3labs/mcp-go/client/transport"
 	"github.com/mark3labs/mcp-go/mcp"
+
+	"github.com/sweep/sweep/loop/internal/blame"
 )
 
 // maxInputRounds bounds how often one call may be sent back for input.
@@ -19,15 +22,19 @@ const maxInputRounds = 32
 // A call is one Request on its way through a session.
 type call struct {
 	Request
-	session *session
-	clock   *clock
-	ctx     context.Context // for Input, when the server asks by a request of its own
-	alone   bool            // it is to have the server to itself
-	company                 // during its last attempt
+	session   *session
+	stopwatch *blame.Stopwatch
+	ctx       context.Context // for Input, when the server asks by a request of its own
+	alone     bool            // it is to have the server to itself
+
+	// These are of its last attempt.
+	company
+	spent, suspended time.Duration
 
 	mu        sync.Mutex // such requests arrive on other goroutines
 	exchanges []Exchange
 	waited    time.Duration
+	newState  json.RawMessage
 }
 
 type callKey struct{}
@@ -65,7 +72,7 @@ type callerError struct{ error }
 // What the model should hear of is a Result with IsError: tool errors, JSON-RPC
 // errors, timeouts and crashes. The error is ctx's, OnPending's, ErrPaused,
 // ErrCannotResume, or says that the server cannot be restarted or reached; the
-// Result then still has the Exchanges.
+// Result then still has the Exchanges, and any Failure.
 func (c *Conn) Call(ctx context.Context, request Request) (Result, error) {
 	if arguments := bytes.TrimSpace(request.Arguments); len(arguments) == 0 || string(arguments) == "null" {
 		request.Arguments = json.RawMessage("{}")
@@ -84,11 +91,18 @@ func (c *Conn) Call(ctx context.Context, request Request) (Result, error) {
 		result, err = c.attempt(ctx, k)
 	}
 	if err != nil {
-		result, err = c.judge(ctx, err)
+		result, err = c.judge(ctx, k, err)
+	}
+	result.Spent = k.spent
+	if result.Broke && result.Failure == nil {
+		k.session.brokenByCall.Store(true)
 	}
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	result.Exchanges, result.Startup = k.exchanges, k.waited
+	if err == nil && !result.IsError {
+		result.State = k.newState
+	}
 	result.Crowded = result.Broke && k.crowded
 	return result, err
 }
@@ -110,13 +124,21 @@ func (c *Conn) attempt(ctx context.Context, k *call) (Result, error) {
 	}
 	ctx, cancel := context.WithCancelCause(context.WithValue(ctx, callKey{}, k))
 	defer cancel(nil)
-	k.session, k.ctx, k.clock = s, ctx, startClock(c.config.CallTimeout, func() { cancel(errTimedOut) })
-	defer k.clock.stop()
+	k.session = s
+	k.ctx = ctx
+	limit := min(c.config.CallTimeout, cmp.Or(k.Limit, c.config.CallTimeout))
+	k.stopwatch = blame.Start(limit, func() { cancel(errTimedOut) })
 	if !s.modern && k.Input != nil {
 		defer s.asker.serve(k)()
 	}
 	leave := c.traffic.enter(c.config.CallTimeout)
-	result, err := k.run(ctx)
+	var result Result
+	if s.shell != nil {
+		result, err = c.callShell(ctx, k)
+	} else {
+		result, err = k.run(ctx)
+	}
+	k.spent, k.suspended = k.stopwatch.Stop()
 	if k.company = leave(err == nil); s.child == nil {
 		k.company = company{}
 	}
@@ -124,30 +146,6 @@ func (c *Conn) attempt(ctx context.Context, k *call) (Result, error) {
 		err = errTimedOut
 	}
 	return result, err
-}
-
-// judge decides whether the model hears of a failure, or the caller.
-func (c *Conn) judge(ctx context.Context, err error) (Result, error) {
-	if own, ok := errors.AsType[callerError](err); ok {
-		return Result{}, own.error
-	}
-	switch {
-	case errors.Is(err, ErrPaused), errors.Is(err, ErrCannotResume):
-		return Result{}, err
-	case ctx.Err() != nil:
-		return Result{}, ctx.Err()
-	case c.life.Err() != nil:
-		return Result{}, errClosed
-	case is[*StartError](err):
-		return Result{}, err
-	case errors.Is(err, errTimedOut):
-		return Result{Text: fmt.Sprintf("the call timed out after %v", c.config.CallTimeout), IsError: true, Broke: true}, nil
-	case is[brokenError](err):
-		return Result{Text: "the call failed: " + err.Error(), IsError: true, Broke: true}, nil
-	case is[*rpcError](err), is[protocolError](err):
-		return Result{Text: err.Error(), IsError: true}, nil
-	}
-	return Result{}, err
 }
 
 // run sends the call, and sends it again for as long as the server wants input.
@@ -213,6 +211,8 @@ func (k *call) tell(pending Pending) error {
 	if k.OnPending == nil {
 		return nil
 	}
+	defer k.stopwatch.Hold()()
+	pending.Spent, _ = k.stopwatch.Read()
 	if err := k.OnPending(pending); err != nil {
 		return callerError{err}
 	}

@@ -15,6 +15,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/sweep/sweep/loop/internal/blame"
 	"github.com/sweep/sweep/loop/internal/process"
 	"github.com/sweep/sweep/loop/testdata/mcpservers"
 )
@@ -88,7 +89,7 @@ func TestAServerThatStopsReadingIsReplaced(t *testing.T) {
 	}
 }
 
-func TestACrashIsAToolErrorAndTheServerRestartsOnce(t *testing.T) {
+func TestACallThatCrashesItsServerTwiceIsAToolError(t *testing.T) {
 	t.Parallel()
 	log := filepath.Join(t.TempDir(), "starts")
 	conn := connect(t, program(t, "crash", "-log", log))
@@ -103,7 +104,7 @@ func TestACrashIsAToolErrorAndTheServerRestartsOnce(t *testing.T) {
 		})
 	}
 	calls.Wait()
-	if starts, _ := os.ReadFile(log); strings.Count(string(starts), "\n") != 2 || waited.Load() == 0 {
+	if starts, _ := os.ReadFile(log); strings.Count(string(starts), "\n") != 3 || waited.Load() == 0 {
 		t.Errorf("started as %q, and waited %d ns", starts, waited.Load())
 	}
 }
@@ -119,8 +120,7 @@ func TestAFailedRestartIsAnErrorAndIsTriedAgain(t *testing.T) {
 	provide()
 	conn := connect(t, program(t, "crash", "-needs", needed))
 	os.Remove(needed)
-	use(t, conn, "crash", "")
-	_, err := conn.Call(t.Context(), Request{Tool: "echo"})
+	_, err := conn.Call(t.Context(), Request{Tool: "crash"})
 	wantStartError(t, err, StageStart, "needed")
 	provide()
 	wantEcho(t, conn)
@@ -169,7 +169,7 @@ func faulty(inner http.Handler, statuses chan int) http.Handler {
 		select {
 		case status := <-statuses:
 			w.Header().Set("Retry-After", "0")
-			w.WriteHeader(status)
+			http.Error(w, "No valid session ID", status)
 		default:
 			inner.ServeHTTP(w, r)
 		}
@@ -181,22 +181,37 @@ func TestHTTPStatuses(t *testing.T) {
 	statuses := make(chan int, 8)
 	conn := connect(t, address(t, faulty(mcpservers.New("counter"), statuses)))
 
-	statuses <- http.StatusTooManyRequests
-	statuses <- http.StatusServiceUnavailable
-	wantText(t, use(t, conn, "bump", ""), "1")
-
-	statuses <- http.StatusInternalServerError
-	wantToolError(t, use(t, conn, "bump", ""), true, "500")
-
-	for status, times := range map[int]int{http.StatusTooManyRequests: maxBusyRetries + 1, http.StatusUnauthorized: 1, http.StatusBadGateway: 1} {
-		for range times {
-			statuses <- status
-		}
-		if _, err := conn.Call(t.Context(), Request{Tool: "bump"}); err == nil || !strings.Contains(err.Error(), fmt.Sprint(status)) {
-			t.Errorf("status %d gave the error %v", status, err)
+	for status, want := range map[int]blame.Fault{
+		401: blame.Fatal, 403: blame.Forbidden, 429: blame.Throttled, 500: blame.Crashed,
+		502: blame.Transient, 503: blame.Transient, 504: blame.Transient, 524: blame.Transient,
+	} {
+		statuses <- status
+		result, err := conn.Call(t.Context(), Request{Tool: "bump"})
+		failure := result.Failure
+		if failure == nil || failure.Fault != want || !strings.Contains(failure.Err.Error(), fmt.Sprint(status)) ||
+			(err == nil) != (want == blame.Crashed) {
+			t.Errorf("status %d gave %+v, %v", status, failure, err)
 		}
 	}
-	wantText(t, use(t, conn, "bump", ""), "2")
+	wantText(t, use(t, conn, "bump", ""), "1")
+}
+
+func TestAReplyThatIsNotJSONDoesNotWaitForTheTimeout(t *testing.T) {
+	t.Parallel()
+	server := func() *mcpservers.Server { return mcpservers.New("shapes") }
+	for _, config := range []Config{program(t, "shapes"), address(t, server()), address(t, speaking(legacy, server()).SSE())} {
+		config.CallTimeout = time.Hour
+		conn := connect(t, config)
+		reply := func(result string) Request {
+			arguments, _ := json.Marshal(map[string]string{"result": result})
+			return Request{Tool: "reply", Arguments: arguments}
+		}
+		wantText(t, send(t, conn, reply(`{"structuredContent":{"a":NaN,"b":"NaN \" NaN","c":-Infinity}}`)),
+			`{"a":"NaN","b":"NaN \" NaN","c":"-Infinity"}`)
+		if _, err := conn.Call(t.Context(), reply(`{"content":[nonsense]}`)); !errors.Is(err, errGarbled) {
+			t.Errorf("got %v", err)
+		}
+	}
 }
 
 func TestAForgottenSessionIsRenewedAndTheCallRunsOnce(t *testing.T) {
@@ -209,6 +224,8 @@ func TestAForgottenSessionIsRenewedAndTheCallRunsOnce(t *testing.T) {
 	conn := connect(t, address(t, mux))
 	statuses <- http.StatusNotFound
 	wantText(t, use(t, conn, "bump", ""), "1")
+	statuses <- http.StatusBadRequest
+	wantText(t, use(t, conn, "bump", ""), "2")
 }
 
 func TestAnAddressThatCannotBeReachedIsAnError(t *testing.T) {

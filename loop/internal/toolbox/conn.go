@@ -34,6 +34,8 @@ type Conn struct {
 	renewing *semaphore.Weighted // held while current is examined or replaced
 	turns    *semaphore.Weighted // see takeTurn
 	traffic  traffic
+	watch    toolWatch
+	restarts atomic.Int64
 
 	life     context.Context
 	end      context.CancelFunc
@@ -71,6 +73,8 @@ func Connect(ctx context.Context, config Config) (*Conn, error) {
 
 func open(ctx context.Context, config Config) (s *session, tools []Tool, err error) {
 	switch {
+	case config.Shell:
+		return openShell(ctx, config)
 	case len(config.Command) > 0:
 		s, err = openProgram(ctx, config)
 	case config.URL != "":
@@ -83,7 +87,8 @@ func open(ctx context.Context, config Config) (s *session, tools []Tool, err err
 	if err != nil {
 		return nil, nil, err
 	}
-	if tools, err = s.listTools(ctx); err != nil {
+	s.tools = map[string]*toolTraits{}
+	if tools, err = s.listTools(ctx, s.tools); err != nil {
 		return nil, nil, s.fail(StageList, err)
 	}
 	return s, tools, nil
@@ -137,12 +142,16 @@ func (c *Conn) renew(ctx context.Context) (*session, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	s.discard()
+	old := s
+	old.discard()
 	s, _, err := open(ctx, c.config)
 	if err != nil {
 		return nil, err
 	}
 	c.current.Store(s)
+	if !old.brokenByCall.Load() {
+		c.restarts.Add(1)
+	}
 	return s, nil
 }
 

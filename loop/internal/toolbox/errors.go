@@ -4,8 +4,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/mark3labs/mcp-go/mcp"
+
+	"github.com/sweep/sweep/loop/internal/blame"
 )
 
 var (
@@ -73,8 +76,13 @@ type brokenError struct{ error }
 
 func (e brokenError) Unwrap() error { return e.error }
 
-// An unreachableError is a request that the server did not take up at all.
-type unreachableError struct{ error }
+// An unreachableError is a request that the server did not take up, or that a gateway answered in its place.
+type unreachableError struct {
+	error
+	fault      blame.Fault
+	asked      time.Duration // the wait that it asks for
+	mayHaveRun bool
+}
 
 func (e unreachableError) Unwrap() error { return e.error }
 

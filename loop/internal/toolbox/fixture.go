@@ -2,6 +2,7 @@ package toolbox
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -14,6 +15,9 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
 	"github.com/santhosh-tekuri/jsonschema/v6"
+
+	"github.com/sweep/sweep/loop/internal/exprlimit"
+	"github.com/sweep/sweep/loop/internal/schema"
 )
 
 // A fixture is a FixtureTool made ready to run.
@@ -21,47 +25,40 @@ type fixture struct {
 	program *vm.Program
 	schema  *jsonschema.Schema // nil if any arguments will do
 	data    any
+	// hasState is set if its server declares one.
+	hasState bool
 }
 
-// CheckFixture reports what is wrong with a tool's name, schema or expr.
-func CheckFixture(tool FixtureTool) error {
-	_, err := compileFixture(tool)
+// CheckFixture reports what is wrong with a tool's name, schema or expr. state is its server's, or nil.
+func CheckFixture(tool FixtureTool, state map[string]any) error {
+	_, err := compileFixture(tool, state)
 	return err
 }
 
-func compileFixture(tool FixtureTool) (*fixture, error) {
+func compileFixture(tool FixtureTool, state map[string]any) (*fixture, error) {
 	if tool.Name == "" {
 		return nil, errors.New("the tool has no name")
 	}
-	program, err := compileExpr(tool.Expr)
+	program, err := compileExpr(tool.Expr, state)
 	if err != nil {
 		return nil, err
 	}
-	f := &fixture{program: program}
+	f := &fixture{program: program, hasState: state != nil}
 	// A tool that only fails has no arguments to check, so it can show a schema that could not be enforced.
 	if len(tool.InputSchema) > 0 && !strings.HasPrefix(tool.Expr, "fail(") {
-		if f.schema, err = compileSchema(tool.InputSchema); err != nil {
+		if f.schema, err = compileInputSchema(tool.InputSchema); err != nil {
 			return nil, fmt.Errorf("the input schema is not valid: %w", err)
 		}
 	}
 	return f, nil
 }
 
-func compileSchema(raw json.RawMessage) (*jsonschema.Schema, error) {
-	const address = "urn:input-schema"
-	document, err := jsonschema.UnmarshalJSON(bytes.NewReader(raw))
-	if err != nil {
-		return nil, err
+func compileInputSchema(raw json.RawMessage) (*jsonschema.Schema, error) {
+	compiled, err := schema.Compile(string(raw))
+	if err == nil && bytes.HasPrefix(bytes.TrimSpace(raw), []byte("{")) {
+		return compiled, nil
 	}
-	if _, isObject := document.(map[string]any); !isObject {
-		return nil, errors.New("it is not an object")
-	}
-	compiler := jsonschema.NewCompiler()
-	compiler.UseLoader(jsonschema.SchemeURLLoader{}) // a $ref reads no file
-	if err := compiler.AddResource(address, document); err != nil {
-		return nil, err
-	}
-	return compiler.Compile(address)
+	return nil, cmp.Or(err, errors.New("it is not an object"))
 }
 
 // openFixture serves a server's declared tools in process. Their list is the
@@ -73,10 +70,16 @@ func openFixture(config Config) (*session, []Tool, error) {
 	if err != nil {
 		return fail(fmt.Errorf("the server's data is not JSON: %w", err))
 	}
+	var state map[string]any
+	if len(config.State) > 0 {
+		if state, err = DecodeState(config.State); err != nil {
+			return fail(err)
+		}
+	}
 	served := server.NewMCPServer(config.Name, "fixture", server.WithToolCapabilities(false))
 	var tools []Tool
 	for _, declared := range config.Fixture {
-		f, err := compileFixture(declared)
+		f, err := compileFixture(declared, state)
 		if err != nil {
 			return fail(fmt.Errorf("tool %q: %w", declared.Name, err))
 		}
@@ -99,26 +102,41 @@ func openFixture(config Config) (*session, []Tool, error) {
 
 func (f *fixture) handle(ctx context.Context, _ mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 	// The request's own copy of the arguments has had its large integers rounded.
-	text, err := f.run(callOf(ctx).Arguments)
+	text, err := f.run(callOf(ctx))
 	if err != nil {
 		return mcp.NewToolResultError(err.Error()), nil
 	}
 	return mcp.NewToolResultText(text), nil
 }
 
-func (f *fixture) run(arguments json.RawMessage) (string, error) {
-	decoded, err := decodeForExpr(arguments)
+func (f *fixture) run(k *call) (string, error) {
+	decoded, err := decodeForExpr(k.Arguments)
 	if err != nil {
 		return "", err
 	}
 	if f.schema != nil {
-		if err := f.schema.Validate(decoded); err != nil {
-			// The first line names the schema's address. The rest come in no fixed order.
-			lines := strings.Split(err.Error(), "\n")[1:]
+		if lines := schema.Problems(f.schema, decoded); lines != nil {
 			slices.Sort(lines)
 			return "", fmt.Errorf("the arguments do not fit the tool's schema:\n%s", strings.Join(lines, "\n"))
 		}
 	}
 	args, _ := decoded.(map[string]any) // Call lets only objects through
-	return runExpr(f.program, exprScope{Args: args, Data: f.data})
+	meter := exprlimit.Meter{MaxSteps: maxExprSteps, MaxTextBytes: maxExprText}
+	if !f.hasState {
+		return runExpr(f.program, exprScope{Args: args, Data: f.data, Step: meter.Step})
+	}
+	var d draft
+	if d.state, err = DecodeState(k.State); err != nil {
+		return "", err
+	}
+	text, err := runExpr(f.program, statefulScope{
+		Args: args, Data: f.data, State: d.state, Step: meter.Step, Set: d.set, Append: d.append, Remove: d.remove,
+	})
+	if err != nil {
+		return "", err
+	}
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.newState, err = d.result()
+	return text, err
 }

@@ -14,12 +14,20 @@ import (
 	"github.com/expr-lang/expr"
 	"github.com/expr-lang/expr/file"
 	"github.com/expr-lang/expr/vm"
+
+	"github.com/sweep/sweep/loop/internal/exprlimit"
+)
+
+const (
+	maxExprSteps = 100_000_000 // far beyond any lookup: it only ends an expr that would never finish
+	maxExprText  = 128 << 20
 )
 
 // exprScope is what a fixture's expr sees. expr works on untyped values.
 type exprScope struct {
-	Args map[string]any `expr:"args"`
-	Data any            `expr:"data"`
+	Args map[string]any      `expr:"args"`
+	Data any                 `expr:"data"`
+	Step func(string) string `expr:"(meter)" json:"-"`
 }
 
 // A declaredFailure is the message of a call to fail.
@@ -27,20 +35,33 @@ type declaredFailure string
 
 func (f declaredFailure) Error() string { return string(f) }
 
-func compileExpr(source string) (*vm.Program, error) {
+func fail(args ...any) (any, error) { return nil, declaredFailure(fmt.Sprint(args[0])) }
+
+func compileExpr(source string, state map[string]any) (*vm.Program, error) {
 	if strings.TrimSpace(source) == "" {
 		return nil, errors.New("the expr is empty; write the tool's result in terms of args and data")
 	}
-	program, err := expr.Compile(source, expr.Env(exprScope{}),
-		expr.Function("fail", func(args ...any) (any, error) { return nil, declaredFailure(fmt.Sprint(args[0])) }, new(func(string) any)),
+	places := &placeFinder{parts: state}
+	options := []expr.Option{expr.Env(exprScope{})}
+	hint := "an expr sees args and data, and can call fail(message); state, set, append and remove need " +
+		"a state on the server"
+	if state != nil {
+		options = []expr.Option{expr.Env(statefulScope{}), expr.Patch(places)}
+		hint = "an expr sees args, data and state, and can call fail, set, append and remove"
+	}
+	program, err := exprlimit.Compile(source, append(options,
+		expr.Function("fail", fail, new(func(string) any)),
 		// A fixture gives the same result every time: there is no clock, and maps have an order.
 		expr.DisableBuiltin("now"),
 		inKeyOrder("keys", func(key, _ any) any { return key }),
 		inKeyOrder("values", func(_, value any) any { return value }),
 		inKeyOrder("toPairs", func(key, value any) any { return []any{key, value} }),
-	)
+	)...)
+	if places.err != nil {
+		return nil, places.err
+	}
 	if err != nil {
-		return nil, fmt.Errorf("%w\nan expr sees args and data, and can call fail(message)", err)
+		return nil, fmt.Errorf("%w\n%s", err, hint)
 	}
 	return program, nil
 }
@@ -61,7 +82,7 @@ func inKeyOrder(name string, pick func(key, value any) any) expr.Option {
 	}, new(func(any) []any))
 }
 
-func runExpr(program *vm.Program, scope exprScope) (string, error) {
+func runExpr[Scope exprScope | statefulScope](program *vm.Program, scope Scope) (string, error) {
 	value, err := expr.Run(program, scope)
 	if failure, ok := errors.AsType[declaredFailure](err); ok {
 		return "", failure

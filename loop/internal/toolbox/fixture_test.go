@@ -63,10 +63,10 @@ func TestBadFixturesAreRefused(t *testing.T) {
 		{"", ` `, "empty"},
 		{`{"type":"text"}`, `1`, "input schema is not valid"},
 		{`true`, `1`, "not an object"},
-		{`{"$ref":"file:///absent.json"}`, `1`, "no URLLoader"},
+		{`{"$ref":"file:///absent.json"}`, `1`, "never fetched"},
 	} {
 		config := fixtureServer(test.schema, test.expr)
-		if err := CheckFixture(config.Fixture[0]); err == nil || !strings.Contains(err.Error(), test.want) {
+		if err := CheckFixture(config.Fixture[0], nil); err == nil || !strings.Contains(err.Error(), test.want) {
 			t.Errorf("%s with %s: got %v, want %q", test.expr, test.schema, err, test.want)
 		}
 		failToConnect(t, config, StageStart, `tool "tool"`)

@@ -6,6 +6,7 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
+	"net/http"
 	"slices"
 	"strconv"
 	"strings"
@@ -91,13 +92,13 @@ func (r *Result) add(raw json.RawMessage) string {
 func (r *Result) addBinary(mimeType, encoded string) string {
 	data, err := base64.RawStdEncoding.DecodeString(strings.TrimRight(encoded, "=\r\n"))
 	kind, _, _ := strings.Cut(strings.ToLower(mimeType), ";")
-	kind = strings.Replace(kind, "image/jpg", "image/jpeg", 1)
+	actual := http.DetectContentType(data) // providers refuse an image that is not what its label says
 	isText := strings.HasPrefix(kind, "text/") || strings.HasSuffix(kind, "json") || strings.HasSuffix(kind, "xml")
 	switch {
 	case err != nil:
 		return fmt.Sprintf("[%s, not valid base64]", mimeType)
-	case slices.Contains(imageTypes, kind) && len(data) > 0:
-		r.Images = append(r.Images, Image{MIMEType: kind, Base64: base64.StdEncoding.EncodeToString(data)})
+	case slices.Contains(imageTypes, actual):
+		r.Images = append(r.Images, Image{MIMEType: actual, Base64: base64.StdEncoding.EncodeToString(data)})
 		return ""
 	case isText && utf8.Valid(data):
 		return string(data)

@@ -7,7 +7,7 @@ import (
 	"unicode/utf8"
 )
 
-const picture = `{"type":"image","mimeType":"image/png","data":"aGk="}`
+const picture = `{"type":"image","mimeType":"image/png","data":"iVBORw0KGgo="}`
 
 var shapes = []struct {
 	name, result, text string
@@ -16,14 +16,14 @@ var shapes = []struct {
 	{"texts", `{"content":[{"type":"text","text":"a"},{"type":"text","text":"{{b}}"}]}`, "a\n{{b}}", 0},
 	{"nothing", `{}`, "", 0},
 	{"image", `{"content":[` + picture + `]}`, "", 1},
-	{"image without padding", `{"content":[{"type":"image","mimeType":"image/PNG","data":"aGk"}]}`, "", 1},
+	{"image without padding", `{"content":[{"type":"image","mimeType":"image/PNG","data":"iVBORw0KGgo"}]}`, "", 1},
 	{"image of a rare type", `{"content":[{"type":"image","mimeType":"image/tiff","data":"aGk="}]}`, "[image/tiff, 2 bytes, not shown]", 0},
 	{"broken image", `{"content":[{"type":"image","mimeType":"image/png","data":"!"}]}`, "[image/png, not valid base64]", 0},
 	{"audio", `{"content":[{"type":"audio","mimeType":"audio/wav","data":"aGk="}]}`, "[audio/wav, 2 bytes, not shown]", 0},
 	{"link", `{"content":[{"type":"resource_link","uri":"a://b","name":"b","description":"The b."}]}`, "[resource link a://b | b | The b.]", 0},
 	{"text resource", `{"content":[{"type":"resource","resource":{"uri":"a://b","text":"hi"}}]}`, "[resource a://b]\nhi", 0},
 	{"text blob", `{"content":[{"type":"resource","resource":{"uri":"a://b","mimeType":"text/csv","blob":"aGk="}}]}`, "[resource a://b]\nhi", 0},
-	{"image blob", `{"content":[{"type":"resource","resource":{"uri":"a://b","mimeType":"image/png","blob":"aGk="}}]}`, "[resource a://b]", 1},
+	{"image blob", `{"content":[{"type":"resource","resource":{"uri":"a://b","mimeType":"image/png","blob":"iVBORw0KGgo="}}]}`, "[resource a://b]", 1},
 	{"unknown type", `{"content":[{"type":"chart", "x":1},{"type":"text","text":"a"}]}`, "{\"type\":\"chart\",\"x\":1}\na", 0},
 	{"content as a string", `{"content":"hi"}`, "hi", 0},
 	{"fields of its own", `{"status":200,"error":"none","content":[{"type":"text","text":"a"}]}`, "a", 0},
@@ -47,7 +47,7 @@ func TestEveryShapeOfResultIsGivenOnce(t *testing.T) {
 		if err := decodeReply(json.RawMessage(shape.result), &answer); err != nil {
 			t.Fatalf("%s: %v", shape.name, err)
 		}
-		images := slices.Repeat([]Image{{MIMEType: "image/png", Base64: "aGk="}}, shape.images)
+		images := slices.Repeat([]Image{{MIMEType: "image/png", Base64: "iVBORw0KGgo="}}, shape.images)
 		if got := answer.flatten(); got.Text != shape.text || !slices.Equal(got.Images, images) {
 			t.Errorf("%s: got %q and %v, want %q and %v", shape.name, got.Text, got.Images, shape.text, images)
 		}

@@ -19,6 +19,23 @@ type implementation struct {
 	Version string `json:"version"`
 }
 
+// A greeting is what a server says of itself in either era.
+type greeting struct {
+	ServerInfo   implementation  `json:"serverInfo"`
+	Instructions json.RawMessage `json:"instructions"`
+	Capabilities json.RawMessage `json:"capabilities"`
+}
+
+func (g greeting) info(version string) Info {
+	info := Info{ProtocolVersion: version, ServerName: g.ServerInfo.Name, ServerVersion: g.ServerInfo.Version}
+	// Neither is needed to use the server, so one of another shape is passed over.
+	var capabilities struct{ Tools struct{ ListChanged bool } }
+	_ = json.Unmarshal(g.Capabilities, &capabilities)
+	_ = json.Unmarshal(g.Instructions, &info.Instructions)
+	info.ToolsMayChange = capabilities.Tools.ListChanged
+	return info
+}
+
 // discover asks whether the server speaks the revision without a handshake.
 // It changes nothing in the session, so it can run beside initialize.
 func (s *session) discover(ctx context.Context) (Info, error) {
@@ -40,20 +57,19 @@ func (s *session) discover(ctx context.Context) (Info, error) {
 		return Info{}, err
 	}
 	var result struct {
-		SupportedVersions []string       `json:"supportedVersions"`
-		ServerInfo        implementation `json:"serverInfo"`
-		Meta              struct {
+		SupportedVersions []string `json:"supportedVersions"`
+		greeting
+		Meta struct {
 			ServerInfo *implementation `json:"io.modelcontextprotocol/serverInfo"`
 		} `json:"_meta"`
 	}
 	if json.Unmarshal(raw, &result) != nil || !slices.Contains(result.SupportedVersions, mcp.ProtocolVersion20260728) {
 		return Info{}, fmt.Errorf("%w: it lists %q", errNotModern, result.SupportedVersions)
 	}
-	server := result.ServerInfo
 	if result.Meta.ServerInfo != nil {
-		server = *result.Meta.ServerInfo
+		result.ServerInfo = *result.Meta.ServerInfo
 	}
-	return Info{ProtocolVersion: mcp.ProtocolVersion20260728, ServerName: server.Name, ServerVersion: server.Version}, nil
+	return result.info(mcp.ProtocolVersion20260728), nil
 }
 
 // offersModern reports whether err refuses a version, and lists ours as one to try.
@@ -92,8 +108,8 @@ func (s *session) initialize(ctx context.Context) error {
 
 func (s *session) finishHandshake(ctx context.Context, raw json.RawMessage) error {
 	var result struct {
-		ProtocolVersion string         `json:"protocolVersion"`
-		ServerInfo      implementation `json:"serverInfo"`
+		ProtocolVersion string `json:"protocolVersion"`
+		greeting
 	}
 	if err := json.Unmarshal(raw, &result); err != nil {
 		return protocolErrorf("the reply to initialize is malformed: %w", err)
@@ -101,7 +117,7 @@ func (s *session) finishHandshake(ctx context.Context, raw json.RawMessage) erro
 	if !mcp.IsValidProtocolVersion(result.ProtocolVersion) {
 		return protocolErrorf("the server speaks MCP %q; sweep speaks %q", result.ProtocolVersion, mcp.ValidProtocolVersions)
 	}
-	s.info = Info{ProtocolVersion: result.ProtocolVersion, ServerName: result.ServerInfo.Name, ServerVersion: result.ServerInfo.Version}
+	s.info = result.info(result.ProtocolVersion)
 	if connection, ok := s.transport.(transport.HTTPConnection); ok {
 		connection.SetProtocolVersion(result.ProtocolVersion)
 	}

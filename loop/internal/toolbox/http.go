@@ -53,7 +53,7 @@ func newStreamable(config Config, tracer *tracer, options ...transport.Streamabl
 }
 
 func openModern(ctx context.Context, config Config) (*session, error) {
-	s, err := newStreamable(config, newTracer())
+	s, err := newStreamable(config, newTracer(config))
 	if err != nil {
 		return nil, err
 	}
@@ -66,7 +66,7 @@ func openModern(ctx context.Context, config Config) (*session, error) {
 }
 
 func openLegacy(ctx context.Context, config Config) (*session, error) {
-	tracer := newTracer()
+	tracer := newTracer(config)
 	//nolint:staticcheck // deprecated with the handshake era, whose servers send requests on this stream
 	s, err := newStreamable(config, tracer, transport.WithContinuousListening())
 	if err != nil {

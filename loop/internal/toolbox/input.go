@@ -51,8 +51,7 @@ func (k *call) elicit(ctx context.Context, request elicitation) elicited {
 	if k.Input == nil || request.Mode != "" && request.Mode != "form" {
 		return declined
 	}
-	k.clock.pause()
-	defer k.clock.resume()
+	defer k.stopwatch.Hold()()
 	values, accept := k.Input(ctx, InputRequest{Message: request.Message, Schema: request.RequestedSchema})
 	if !accept {
 		return declined

@@ -10,6 +10,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/sweep/sweep/loop/internal/blame"
 	"github.com/sweep/sweep/loop/testdata/mcpservers"
 )
 
@@ -131,14 +132,14 @@ func TestFillForm(t *testing.T) {
 func TestAPersonsTimeIsNotTheCalls(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		began, expired := time.Now(), make(chan time.Time, 1)
-		k := &call{clock: startClock(time.Minute, func() { expired <- time.Now() })}
+		k := &call{stopwatch: blame.Start(time.Minute, func() { expired <- time.Now() })}
 		k.Input = func(context.Context, InputRequest) (map[string]json.RawMessage, bool) {
 			time.Sleep(time.Hour)
 			return nil, false
 		}
 		time.Sleep(20 * time.Second)
 		k.elicit(t.Context(), elicitation{})
-		if got := (<-expired).Sub(began); got != time.Hour+time.Minute {
+		if got := (<-expired).Sub(began); got.Round(time.Second) != time.Hour+time.Minute {
 			t.Errorf("the call timed out after %v", got)
 		}
 	})

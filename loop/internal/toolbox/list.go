@@ -33,9 +33,8 @@ type listedTool struct {
 	} `json:"execution"`
 }
 
-// listTools reads every page. Of tools with one name, the first counts.
-func (s *session) listTools(ctx context.Context) ([]Tool, error) {
-	s.tools = map[string]*toolTraits{}
+// listTools reads every page, and fills in known. Of tools with one name, the first counts.
+func (s *session) listTools(ctx context.Context, known map[string]*toolTraits) ([]Tool, error) {
 	var tools []Tool
 	var cursor *string
 	followed, size := map[string]bool{}, 0
@@ -51,7 +50,7 @@ func (s *session) listTools(ctx context.Context) ([]Tool, error) {
 			return nil, err
 		}
 		before := len(tools)
-		if tools, cursor, err = s.readPage(tools, raw); err != nil {
+		if tools, cursor, err = s.readPage(tools, raw, known); err != nil {
 			return nil, err
 		}
 		if size += len(raw); size > maxListBytes || len(tools) > maxTools {
@@ -68,7 +67,7 @@ func (s *session) listTools(ctx context.Context) ([]Tool, error) {
 	return nil, protocolErrorf("the server's list has more than %d pages", maxPages)
 }
 
-func (s *session) readPage(tools []Tool, raw json.RawMessage) ([]Tool, *string, error) {
+func (s *session) readPage(tools []Tool, raw json.RawMessage, known map[string]*toolTraits) ([]Tool, *string, error) {
 	var page struct {
 		Tools      []listedTool `json:"tools"`
 		NextCursor *string      `json:"nextCursor"`
@@ -83,8 +82,8 @@ func (s *session) readPage(tools []Tool, raw json.RawMessage) ([]Tool, *string, 
 		if len(listed.InputSchema) == 0 || string(listed.InputSchema) == "null" {
 			listed.InputSchema = anyObject
 		}
-		if traits, valid := s.traitsOf(listed); valid && s.tools[listed.Name] == nil {
-			s.tools[listed.Name] = traits
+		if traits, valid := s.traitsOf(listed); valid && known[listed.Name] == nil {
+			known[listed.Name] = traits
 			tools = append(tools, Tool{Name: listed.Name, Description: listed.Description, InputSchema: listed.InputSchema})
 		}
 	}

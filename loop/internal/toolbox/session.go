@@ -6,11 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 	"sync/atomic"
 	"time"
 
 	"github.com/mark3labs/mcp-go/client/transport"
 	"github.com/mark3labs/mcp-go/mcp"
+
+	"github.com/sweep/sweep/loop/internal/shell"
 )
 
 const (
@@ -48,10 +51,11 @@ type params struct {
 // schemas, hides round trips and knows no tasks extension.
 type session struct {
 	transport transport.Interface
-	child     *child // nil unless the server is a program
-	overHTTP  bool   // streamable HTTP, which has headers and cancels by hanging up
-	inProcess bool   // a fixture, which never asks for input
-	release   func() // frees what closing the transport does not
+	child     *child       // nil unless the server is a program
+	overHTTP  bool         // streamable HTTP, which has headers and cancels by hanging up
+	inProcess bool         // a fixture or the shell, which never asks for input
+	shell     *shell.Shell // nil unless the server is the built-in one
+	release   func()       // frees what closing the transport does not
 	wire      func(direction string, message []byte)
 
 	modern bool
@@ -62,6 +66,9 @@ type session struct {
 	lost    atomic.Bool // the next call needs a new session
 	suspect atomic.Bool // a call was given up on, and the server may be stuck
 	asker   legacyAsker
+
+	saidChanged  atomic.Bool // of its tools, since they were last listed
+	brokenByCall atomic.Bool // a call was blamed for what may have ended it
 }
 
 // request makes one round trip. Its error is ctx's, or an *rpcError, a
@@ -89,6 +96,10 @@ func (s *session) send(ctx context.Context, request transport.JSONRPCRequest) (j
 	}
 	response, err := s.transport.SendRequest(ctx, request)
 	if err != nil {
+		neverSent := errors.Is(context.Cause(ctx), errTimedOut) && trace != nil && trace.unconnected()
+		if neverSent {
+			return nil, trace.explain(errTimedOut)
+		}
 		if ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
@@ -101,7 +112,16 @@ func (s *session) send(ctx context.Context, request transport.JSONRPCRequest) (j
 	if trace != nil && trace.turnedAway() {
 		return nil, trace.explain(errors.New(response.Error.Message))
 	}
+	if s.forgot(trace, response.Error.Message) {
+		return nil, s.explain(transport.ErrSessionTerminated, trace)
+	}
 	return nil, newRPCError(response.Error)
+}
+
+// forgot recognises the 400 with which many servers, once restarted, refuse a session that they do not know.
+func (s *session) forgot(trace *httpTrace, message string) bool {
+	return s.overHTTP && !s.modern && s.tools != nil && trace.status.Load() == http.StatusBadRequest &&
+		strings.Contains(strings.ToLower(message), "session")
 }
 
 // explain turns a transport's error into one of ours.
@@ -115,6 +135,9 @@ func (s *session) explain(err error, trace *httpTrace) error {
 			}{tail})
 		}
 		return brokenError{fate}
+	}
+	if s.forgot(trace, err.Error()) {
+		err = transport.ErrSessionTerminated
 	}
 	if errors.Is(err, transport.ErrSessionTerminated) && !s.modern {
 		s.lost.Store(true)
@@ -143,7 +166,12 @@ func (s *session) notify(ctx context.Context, method string, fields map[string]a
 
 // listen routes what the server sends unasked, and starts the transport.
 func (s *session) listen(ctx context.Context) error {
-	s.transport.SetNotificationHandler(func(notification mcp.JSONRPCNotification) { s.log("receive", notification) })
+	s.transport.SetNotificationHandler(func(notification mcp.JSONRPCNotification) {
+		s.log("receive", notification)
+		if notification.Method == "notifications/tools/list_changed" {
+			s.saidChanged.Store(true)
+		}
+	})
 	if both, ok := s.transport.(transport.BidirectionalInterface); ok {
 		both.SetRequestHandler(s.serve)
 	}

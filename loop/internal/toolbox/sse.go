@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/mark3labs/mcp-go/client/transport"
+
+	"github.com/sweep/sweep/loop/internal/sse"
 )
 
 // An sseLink is the HTTP+SSE transport of 2024-11-05. mcp-go's drops the
@@ -24,11 +26,13 @@ type sseLink struct {
 func openSSE(ctx context.Context, config Config) (*session, error) {
 	life, hangUp := context.WithCancel(context.Background())
 	defer context.AfterFunc(ctx, hangUp)()
-	link := &sseLink{tracer: newTracer(), headers: config.Headers, life: life}
+	link := &sseLink{tracer: newTracer(config), headers: config.Headers, life: life}
 	var err error
+	// Calls bring their own deadlines.
 	link.SSE, err = transport.NewSSE(config.URL,
-		transport.WithHTTPClient(sameOriginClient(link)), transport.WithHeaders(config.Headers), transport.WithSSELogger(quiet),
-		transport.WithMaxMessageBytes(maxMessageBytes), transport.WithResponseTimeout(365*24*time.Hour)) // calls bring their own deadlines
+		transport.WithHTTPClient(sameOriginClient(link)), transport.WithHeaders(config.Headers),
+		transport.WithSSELogger(quiet),
+		transport.WithMaxMessageBytes(maxMessageBytes), transport.WithResponseTimeout(365*24*time.Hour))
 	if err != nil {
 		hangUp()
 		return nil, &StartError{Stage: StageConnect, Err: err}
@@ -96,21 +100,19 @@ func (l *sseLink) answer(request transport.JSONRPCRequest) {
 // An eventScanner finds the data of each server-sent event written to it. The
 // transport that reads the same stream bounds their size.
 type eventScanner struct {
-	found      func(data []byte)
-	line, data []byte
+	found func(data []byte)
+	line  []byte
+	event sse.Parser
 }
 
 func (e *eventScanner) Write(p []byte) (int, error) {
 	for piece := range bytes.Lines(p) {
-		if e.line = append(e.line, piece...); !bytes.HasSuffix(piece, []byte("\n")) {
+		e.line = append(e.line, piece...)
+		if !bytes.HasSuffix(piece, []byte("\n")) {
 			break
 		}
-		line := bytes.TrimRight(e.line, "\r\n")
-		if value, isData := bytes.CutPrefix(line, []byte("data:")); isData {
-			e.data = append(append(e.data, value...), '\n')
-		} else if len(line) == 0 && e.data != nil {
-			e.found(e.data)
-			e.data = nil
+		if data := e.event.Line(bytes.TrimRight(e.line, "\r\n")); data != nil {
+			e.found(data)
 		}
 		e.line = nil
 	}

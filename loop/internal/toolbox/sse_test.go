@@ -16,7 +16,7 @@ func scanEvents(pieces ...[]byte) (events []string) {
 const eventStream = ": comment\r\nevent: message\r\ndata:{\r\ndata:}\r\n\r\n\ndata: 2\n\ndata: unfinished"
 
 func TestEventsAreFound(t *testing.T) {
-	if got := scanEvents([]byte(eventStream)); !slices.Equal(got, []string{"{\n}\n", " 2\n"}) {
+	if got := scanEvents([]byte(eventStream)); !slices.Equal(got, []string{"{\n}", "2"}) {
 		t.Errorf("found %q", got)
 	}
 }

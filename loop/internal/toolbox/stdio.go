@@ -1,6 +1,7 @@
 package toolbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,8 +18,6 @@ import (
 const (
 	// discoverPatience is how long silence after server/discover is taken for a slow start.
 	discoverPatience = 2 * time.Second
-	// removeTimeout bounds the removal of a container.
-	removeTimeout = 10 * time.Second
 )
 
 var quiet = slog.New(slog.DiscardHandler)
@@ -63,7 +62,7 @@ func launch(ctx context.Context, config Config, greet func(*session, context.Con
 	if err != nil {
 		return nil, &StartError{Stage: StageStart, Err: err}
 	}
-	pipes := transport.NewIO(program.lines, program.outbox, nil)
+	pipes := transport.NewIO(newMender(program.lines), program.outbox, nil)
 	transport.WithCommandLogger(quiet)(pipes)
 	s := &session{transport: pipes, child: program, wire: config.Wire}
 	if err = s.listen(context.Background()); err == nil {
@@ -122,19 +121,25 @@ type child struct {
 	*process.Child
 	lines     *lineLimiter
 	outbox    *outbox
-	remove    process.Spec
+	launch    sandbox.Launch
 	sandboxed bool
 	destroyed sync.Once
 }
 
+// sandboxSpec is the strictest sandbox for a server that has no settings for one.
+func (config Config) sandboxSpec() sandbox.Spec {
+	box := cmp.Or(config.Sandbox, &Sandbox{})
+	return sandbox.Spec{
+		Engine: box.Engine, Image: box.Image, Network: box.Network, Read: box.Read, Write: box.Write,
+		Command: config.Command, Dir: config.Dir, Env: config.Env,
+	}
+}
+
 func startChild(config Config) (*child, error) {
 	launch := sandbox.Launch{Run: process.Spec{Args: config.Command, Dir: config.Dir, Env: process.Environment(config.Env)}}
-	if box := config.Sandbox; box != nil {
+	if config.Sandbox != nil {
 		var err error
-		launch, err = sandbox.Wrap(sandbox.Spec{
-			Engine: box.Engine, Image: box.Image, Network: box.Network, Read: box.Read, Write: box.Write,
-			Command: config.Command, Dir: config.Dir, Env: config.Env,
-		})
+		launch, err = sandbox.Wrap(config.sandboxSpec())
 		if err != nil {
 			return nil, err
 		}
@@ -145,7 +150,7 @@ func startChild(config Config) (*child, error) {
 	}
 	return &child{
 		Child: program, lines: &lineLimiter{source: program.Stdout}, outbox: &outbox{sink: program.Stdin},
-		remove: launch.Remove, sandboxed: config.Sandbox != nil,
+		launch: launch, sandboxed: config.Sandbox != nil,
 	}, nil
 }
 
@@ -174,10 +179,6 @@ func (c *child) destroy() {
 	c.destroyed.Do(func() {
 		_ = c.Kill() // nothing more can be done
 		_ = c.Stdout.Close()
-		if len(c.remove.Args) > 0 {
-			ctx, cancel := context.WithTimeout(context.Background(), removeTimeout)
-			defer cancel()
-			_, _ = process.Run(ctx, c.remove) // fails when the container has removed itself
-		}
+		c.launch.CleanUp()
 	})
 }

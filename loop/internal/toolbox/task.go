@@ -34,7 +34,7 @@ func (k *call) followTask(ctx context.Context, pending Pending, handle *reply) (
 	switch {
 	case err == nil:
 		return finishedTask(final)
-	case errors.Is(err, ErrCannotResume), is[unreachableError](err):
+	case errors.Is(err, ErrCannotResume), is[unreachableError](err), is[brokenError](err):
 		return Result{}, err
 	case isClosed(k.Pause) && !errors.Is(context.Cause(ctx), errTimedOut) && (ctx.Err() != nil || errors.Is(err, ErrPaused)):
 		return Result{}, ErrPaused

@@ -5,6 +5,8 @@ import (
 	"context"
 	"encoding/json"
 	"time"
+
+	"github.com/sweep/sweep/loop/internal/blame"
 )
 
 // A Config describes one server, with secrets resolved and paths absolute.
@@ -16,10 +18,13 @@ type Config struct {
 	Headers map[string]string
 	Fixture []FixtureTool
 	Data    json.RawMessage
+	Shell   bool            // the built-in one
+	State   json.RawMessage // as it is declared; each Request brings its own
 
 	Dir         string // where the process runs
 	CallTimeout time.Duration
 	Sandbox     *Sandbox
+	Authorizer  Authorizer // nil without OAuth
 
 	// Wire, if set, sees each raw message; direction is "send" or "receive".
 	// It is called from many goroutines, and gets {"stderr": tail} when a program dies.
@@ -55,6 +60,8 @@ type Info struct {
 	ProtocolVersion string
 	ServerName      string
 	ServerVersion   string
+	Instructions    string // for the model
+	ToolsMayChange  bool
 	Startup         time.Duration
 }
 
@@ -66,6 +73,8 @@ type Pending struct {
 	// RequestState is kept exactly as received.
 	RequestState   json.RawMessage `json:"request_state,omitempty"`
 	InputResponses json.RawMessage `json:"input_responses,omitempty"`
+	// Spent is the call's time so far, as in [Result].
+	Spent time.Duration `json:"-"`
 }
 
 // An InputRequest is a server asking the user for something.
@@ -78,6 +87,10 @@ type InputRequest struct {
 type Request struct {
 	Tool      string
 	Arguments json.RawMessage
+	// State is what a fixture that has one reads and changes.
+	State json.RawMessage
+	// Limit, if not zero, is the time that the agent has left. It ends the call as Config.CallTimeout does.
+	Limit time.Duration
 	// Resume, if set, carries on a call that an earlier process began.
 	Resume *Pending
 	// Input answers an input request with values by field name, or declines
@@ -95,13 +108,21 @@ type Result struct {
 	Text    string
 	Images  []Image
 	IsError bool
+	// State is Request.State as the call left it, or nil if it is the same.
+	State json.RawMessage
 	// Broke is set, with IsError, when the call timed out or the connection
 	// failed during it, rather than the tool reporting an error.
 	Broke bool
 	// Crowded is set, with Broke, if the server's program was busy with other calls meanwhile.
-	Crowded   bool
+	Crowded bool
+	// OutOfTime is set, with Broke, if Request.Limit ended the call.
+	OutOfTime bool
+	// Failure is set, with Broke or with an error, if the server or the network may be at fault.
+	Failure *blame.Failure
+	// Spent leaves out Startup, and the waits for people and for storage.
+	Spent     time.Duration
 	Exchanges []Exchange    // every round trip
-	Startup   time.Duration // spent restarting the server, queueing for it or rate-limited, which is not the call's time
+	Startup   time.Duration // spent restarting the server or queueing for it, which is not the call's time
 }
 
 // An Image converts to provider.Image.

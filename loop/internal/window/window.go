@@ -7,6 +7,7 @@ package window
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -88,6 +89,15 @@ func (h History) Split(keep int) (old, recent History) {
 		kept = append(kept, h.Messages[question])
 	}
 	return History{h.Messages[:cut], h.Summary}, History{append(kept, h.Messages[cut:]...), h.Summary}
+}
+
+// Unsigned returns h with each turn as plain text and calls, without the provider's signed reasoning.
+func (h History) Unsigned() History {
+	h.Messages = slices.Clone(h.Messages)
+	for i := range h.Messages {
+		h.Messages[i].Raw = nil
+	}
+	return h
 }
 
 // A Strategy is a definition's context, context_keep and context_limit.

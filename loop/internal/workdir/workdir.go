@@ -16,24 +16,32 @@ const (
 	maxEntries = 200_000
 )
 
-// Copy copies a folder to a temporary one, which remove deletes. Any store
-// (.sweep) and secrets (.env) at the top of the folder are left behind.
-func Copy(source string) (dir string, remove func() error, err error) {
-	if source, err = filepath.EvalSymlinks(source); err != nil {
-		return "", nil, fmt.Errorf("workdir: %w", err)
-	}
-	if dir, err = os.MkdirTemp("", "sweep-trial-"); err != nil {
+// Empty makes a temporary folder for one instance, which remove deletes.
+func Empty() (dir string, remove func() error, err error) {
+	if dir, remove, err = Scratch("trial"); err != nil {
 		return "", nil, err
 	}
 	// Servers compare real paths, and the temporary folder may lie behind a link.
 	if resolved, err := filepath.EvalSymlinks(dir); err == nil {
 		dir = resolved
 	}
+	return dir, remove, nil
+}
+
+// Copy copies a folder to a temporary one, which remove deletes. Any store
+// (.sweep) and secrets (.env) at the top of the folder are left behind.
+func Copy(source string) (dir string, remove func() error, err error) {
+	if source, err = filepath.EvalSymlinks(source); err != nil {
+		return "", nil, fmt.Errorf("workdir: %w", err)
+	}
+	if dir, remove, err = Empty(); err != nil {
+		return "", nil, err
+	}
 	c := copier{source: source, target: dir}
 	if err := filepath.WalkDir(source, c.visit); err != nil {
-		return "", nil, errors.Join(fmt.Errorf("copying workdir: %w", err), os.RemoveAll(dir))
+		return "", nil, errors.Join(fmt.Errorf("copying workdir: %w", err), remove())
 	}
-	return dir, func() error { return os.RemoveAll(dir) }, nil
+	return dir, remove, nil
 }
 
 type copier struct {

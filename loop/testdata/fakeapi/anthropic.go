@@ -8,6 +8,8 @@ import (
 	"net/http"
 	"regexp"
 	"strings"
+
+	"github.com/sweep/sweep/loop/internal/provider/family"
 )
 
 const (
@@ -20,6 +22,7 @@ var (
 	propertyName  = regexp.MustCompile(`^[a-zA-Z0-9_.-]{1,64}$`)
 	blockFields   = map[string]string{
 		"text": "type text citations cache_control", "image": "type source cache_control",
+		"document": "type source title context citations cache_control",
 		"thinking": "type thinking signature", "redacted_thinking": "type data",
 		"tool_use": "type id name input caller cache_control", "tool_result": "type tool_use_id content is_error cache_control",
 	}
@@ -71,6 +74,8 @@ type anthropicRequest struct {
 	Messages    []json.RawMessage
 	Cache       *cacheControl           `json:"cache_control"`
 	Output      struct{ Effort string } `json:"output_config"`
+	Thinking    struct{ Type string }
+	ToolChoice  struct{ Type string } `json:"tool_choice"`
 }
 
 func parseAnthropic(r *Request, counting bool) error {
@@ -102,6 +107,11 @@ func parseAnthropic(r *Request, counting bool) error {
 		refuseIf(body.Limit > 21333 && !body.Stream, "streaming is required for operations that may take longer than 10 minutes"),
 		refuseIf(strings.Count(string(r.Body), `"cache_control":{"type":"ephemeral"`) > 4, "at most 4 blocks may have cache_control"),
 	}
+	model := family.Of(body.Model)
+	errs = append(errs, checkSettings(model, body.Output.Effort, body.Temperature, body.TopP),
+		refuseIf(!model.TakesThinking(body.Thinking.Type), "this thinking.type is not supported for this model"),
+		refuseIf(model.NoForcedTool && (body.ToolChoice.Type == "any" || body.ToolChoice.Type == "tool"),
+			"a forced tool_choice is not supported for this model"))
 	for _, raw := range body.Tools {
 		errs = append(errs, r.addAnthropicTool(raw))
 	}
@@ -136,7 +146,7 @@ func (r *Request) addAnthropicMessage(raw json.RawMessage) error {
 	if err := strict(raw, &m); err != nil {
 		return err
 	}
-	types, ok := map[string]string{"user": "text image tool_result", "assistant": "text thinking redacted_thinking tool_use"}[m.Role]
+	types, ok := map[string]string{"user": "text image document tool_result", "assistant": "text thinking redacted_thinking tool_use"}[m.Role]
 	if !ok || len(r.Messages) == 0 && m.Role != "user" {
 		return fmt.Errorf("unexpected role %q", m.Role)
 	}
@@ -152,8 +162,7 @@ func (r *Request) addAnthropicMessage(raw json.RawMessage) error {
 // blocks is what a list of content blocks adds up to.
 type blocks struct {
 	Message
-	images []Image
-	last   string
+	last string
 }
 
 func readBlocks(content json.RawMessage, types string) (c blocks, err error) {
@@ -175,8 +184,8 @@ func (c *blocks) add(raw json.RawMessage, types string) error {
 		IsError                                   bool          `json:"is_error"`
 		Cache                                     *cacheControl `json:"cache_control"`
 		Source                                    struct {
-			Data      string
-			MediaType string `json:"media_type"`
+			Type, Data string
+			MediaType  string `json:"media_type"`
 		}
 	}
 	if err := json.Unmarshal(raw, &b); err != nil {
@@ -188,21 +197,22 @@ func (c *blocks) add(raw json.RawMessage, types string) error {
 	case "text":
 		c.Text += b.Text
 		return errors.Join(err, refuseIf(strings.TrimSpace(b.Text) == "", "text content blocks must contain non-whitespace text"))
-	case "image":
-		c.images = append(c.images, Image{b.Source.MediaType, b.Source.Data})
-		return errors.Join(err, checkImage(c.images[len(c.images)-1]))
+	case "image", "document":
+		media := Image{b.Source.MediaType, b.Source.Data}
+		c.Attachments = append(c.Attachments, media)
+		check := map[string]func(Image) error{"image": checkImage, "document": checkPDF}[b.Type]
+		return errors.Join(err, check(media), refuseIf(b.Source.Type != "base64", "the fake takes only base64 sources"))
 	case "thinking":
-		c.Reasoning += b.Thinking
-		return errors.Join(err, refuseIf(b.Signature != sign(b.Thinking), "invalid signature in thinking block"),
+		return errors.Join(err, c.addSigned(b.Thinking, b.Signature),
 			refuseIf(previous != "" && c.Reasoning == b.Thinking && previous != "redacted_thinking", "a message with thinking must start with it"))
 	case "tool_use":
 		c.Calls = append(c.Calls, Call{b.ID, b.Name, string(b.Input)})
 		return errors.Join(err, refuseIf(!anthropicName.MatchString(b.ID), "tool_use.id should match %s", anthropicName))
 	case "tool_result":
 		inner, innerErr := readBlocks(b.Content, "text image")
-		c.Results = append(c.Results, Result{CallID: b.ToolUseID, Text: inner.Text, Images: inner.images, IsError: b.IsError})
+		c.Results = append(c.Results, Result{CallID: b.ToolUseID, Text: inner.Text, Images: inner.Attachments, IsError: b.IsError})
 		return errors.Join(err, innerErr, refuseIf(previous != "" && previous != b.Type, "tool_result blocks must come first"),
-			refuseIf(b.IsError && (inner.last == "" || inner.images != nil), "content must be text, and not empty, if is_error is true"))
+			refuseIf(b.IsError && (inner.last == "" || inner.Attachments != nil), "content must be text, and not empty, if is_error is true"))
 	}
 	return err
 }
@@ -220,16 +230,17 @@ func anthropicStop(reply Reply) string {
 func anthropicUsage(u Usage) object {
 	return object{
 		"input_tokens": u.Input - u.CacheRead - u.CacheWrite, "output_tokens": u.Output,
+		"service_tier":            u.ServiceTier,
 		"cache_read_input_tokens": u.CacheRead, "cache_creation_input_tokens": u.CacheWrite,
 		"cache_creation":        object{"ephemeral_5m_input_tokens": u.CacheWrite - u.CacheWriteLong, "ephemeral_1h_input_tokens": u.CacheWriteLong},
 		"output_tokens_details": object{"thinking_tokens": u.Reasoning},
 	}
 }
 
-func anthropicWhole(request Request, reply Reply) object {
+func anthropicWhole(_ Request, reply Reply) object {
 	content := []object{}
 	if reply.Reasoning != "" {
-		content = append(content, object{"type": "thinking", "thinking": reply.Reasoning, "signature": sign(reply.Reasoning)})
+		content = append(content, object{"type": "thinking", "thinking": reply.Reasoning, "signature": reply.signature()})
 	}
 	if reply.Text != "" {
 		content = append(content, object{"type": "text", "text": reply.Text, "citations": nil})
@@ -237,15 +248,18 @@ func anthropicWhole(request Request, reply Reply) object {
 	for _, call := range reply.Calls {
 		content = append(content, object{"type": "tool_use", "id": call.ID, "name": call.Name, "input": input(call), "caller": object{"type": "direct"}})
 	}
-	body := object{"id": "msg_fake", "type": "message", "role": "assistant", "model": request.Model, "content": content, "stop_reason": anthropicStop(reply)}
+	body := object{
+		"id": reply.id, "type": "message", "role": "assistant", "model": reply.Model,
+		"content": content, "stop_reason": anthropicStop(reply),
+	}
 	if !reply.NoUsage {
 		body["usage"] = anthropicUsage(reply.Usage)
 	}
 	return body
 }
 
-func anthropicStream(request Request, reply Reply) []string {
-	start := object{"id": "msg_fake", "type": "message", "role": "assistant", "model": request.Model, "content": []object{}}
+func anthropicStream(_ Request, reply Reply) []string {
+	start := object{"id": reply.id, "type": "message", "role": "assistant", "model": reply.Model, "content": []object{}}
 	end := object{"type": "message_delta", "delta": object{"stop_reason": anthropicStop(reply)}}
 	if u := reply.Usage; !reply.NoUsage {
 		end["usage"] = object{"input_tokens": nil, "output_tokens": u.Output, "output_tokens_details": object{"thinking_tokens": u.Reasoning}}
@@ -268,7 +282,7 @@ func anthropicStream(request Request, reply Reply) []string {
 	}
 	if reply.Reasoning != "" {
 		block(object{"type": "thinking", "thinking": "", "signature": ""}, "thinking_delta", "thinking", reply.Reasoning,
-			object{"type": "signature_delta", "signature": sign(reply.Reasoning)})
+			object{"type": "signature_delta", "signature": reply.signature()})
 	}
 	block(object{"type": "text", "text": ""}, "text_delta", "text", reply.Text)
 	for _, call := range reply.Calls {

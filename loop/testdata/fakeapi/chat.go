@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"net/http"
 	"regexp"
+
+	"github.com/sweep/sweep/loop/internal/provider/family"
 )
 
 const chatFields = `messages model frequency_penalty logprobs max_completion_tokens max_tokens n presence_penalty
@@ -55,10 +57,13 @@ type openAIRequest struct {
 	Tools       []json.RawMessage
 }
 
-func (b openAIRequest) check(r *Request, ttls string) error {
+func (b openAIRequest) check(r *Request, effort, ttls string) error {
+	model := family.Of(b.Model)
 	r.Model, r.Stream = b.Model, b.Stream
 	return errors.Join(
 		refuseIf(b.Model == "", "you must provide a model"),
+		checkSettings(model, effort, b.Temperature, b.TopP),
+		refuseIf(b.Retention == "in_memory" && model.Cache != 0, "this model supports only 24h retention"),
 		inRange("temperature", b.Temperature, 2), inRange("top_p", b.TopP, 1),
 		oneOf("prompt_cache_retention", b.Retention, "in_memory 24h"), oneOf("prompt_cache_options.ttl", b.Cache.TTL, ttls),
 	)
@@ -84,7 +89,8 @@ func parseChat(r *Request, _ bool) error {
 	}
 	r.streamUsage = body.StreamOptions != nil && body.StreamOptions.Usage
 	errs := []error{
-		body.check(r, "30m"), oneOf("reasoning_effort", body.Effort, efforts),
+		body.check(r, body.Effort, "30m"), oneOf("reasoning_effort", body.Effort, efforts),
+		checkChat(family.Of(body.Model), body.Effort, len(body.Tools) > 0),
 		refuseIf(limit != nil && *limit < 1, "the output cap must be at least 1"),
 		refuseIf(body.Older != nil && body.Newer != nil, "max_tokens and max_completion_tokens cannot both be set"),
 		refuseIf(body.Older != nil && reasoningModel.MatchString(body.Model), "max_tokens is not supported with this model"),
@@ -119,12 +125,17 @@ type chatMessage struct {
 		ID, Type string
 		Function struct{ Name, Arguments string }
 	} `json:"tool_calls"`
-	Details []struct{ Text, Signature string } `json:"reasoning_details"`
+	Details   []struct{ Text, Signature string } `json:"reasoning_details"`
+	Reasoning *string                            `json:"reasoning_content"`
 }
 
 type chatPart struct {
 	Type, Text string
 	ImageURL   struct{ URL, Detail string } `json:"image_url"`
+	File       struct {
+		Filename string
+		Data     string `json:"file_data"`
+	}
 }
 
 // chatRoles lists the fields of each role. Compatible servers add the reasoning ones.
@@ -148,6 +159,10 @@ func (r *Request) addChatMessage(raw json.RawMessage) error {
 	for _, part := range parts {
 		if text += part.Text; part.Type != "text" {
 			image, err := readDataURL(part.ImageURL.URL)
+			if part.Type == "file" {
+				image, err = readFile(part.File.Filename, part.File.Data)
+			}
+			errs = append(errs, oneOf("a part's type", part.Type, "image_url file"))
 			images, errs = append(images, image), append(errs, err, refuseIf(m.Role != "user", "only a user message may hold images"))
 		}
 	}
@@ -157,8 +172,10 @@ func (r *Request) addChatMessage(raw json.RawMessage) error {
 	case m.Role == "tool":
 		turn := r.turn("tool")
 		turn.Results = append(turn.Results, Result{CallID: m.ToolCallID, Text: text})
-	case images != nil && len(r.Messages) > 0 && r.Last().Role == "tool":
-		r.Last().Results[len(r.Last().Results)-1].Images = images
+	case m.Role == "user" && r.endsInResults() && family.Of(r.Model).NoUserAfterTool:
+		return errors.New("unexpected role 'user' after role 'tool'")
+	case images != nil:
+		r.addWithMedia(Message{Role: m.Role, Text: text, Attachments: images})
 	default:
 		turn := Message{Role: m.Role, Text: text}
 		for _, call := range m.ToolCalls {
@@ -166,8 +183,11 @@ func (r *Request) addChatMessage(raw json.RawMessage) error {
 			errs = append(errs, refuseIf(call.ID == "" || call.Type != "function", "a tool call needs an id and the type function"))
 		}
 		for _, detail := range m.Details {
-			turn.Reasoning += detail.Text
-			errs = append(errs, refuseIf(detail.Signature != sign(detail.Text), "invalid signature in reasoning_details"))
+			errs = append(errs, turn.addSigned(detail.Text, detail.Signature))
+		}
+		if m.Reasoning != nil {
+			turn.Reasoning = *m.Reasoning
+			turn.hasReasoning = true
 		}
 		r.Messages = append(r.Messages, turn)
 	}
@@ -189,6 +209,7 @@ func chatFinish(reply Reply) string {
 func chatUsage(u Usage) object {
 	return object{
 		"prompt_tokens": u.Input, "completion_tokens": u.Output, "total_tokens": u.Input + u.Output,
+		"cost":                      u.BilledUSD,
 		"prompt_tokens_details":     object{"cached_tokens": u.CacheRead, "cache_write_tokens": u.CacheWrite},
 		"completion_tokens_details": object{"reasoning_tokens": u.Reasoning},
 	}
@@ -209,15 +230,18 @@ func chatWhole(request Request, reply Reply) object {
 			message["content"] = nil
 		}
 	}
-	if reply.Reasoning != "" {
-		message["reasoning"], message["reasoning_details"] = reply.Reasoning, chatDetails(reply.Reasoning, sign(reply.Reasoning))
+	if family.Of(request.Model).NeedsReasoning {
+		message["reasoning_content"] = reply.Reasoning
+	} else if reply.Reasoning != "" {
+		message["reasoning"], message["reasoning_details"] = reply.Reasoning, chatDetails(reply.Reasoning, reply.signature())
 	}
 	body := object{
-		"id": "chatcmpl-fake", "object": "chat.completion", "created": 1, "model": request.Model,
+		"id": "chatcmpl-fake", "object": "chat.completion", "created": 1, "model": reply.Model,
 		"choices": []object{{"index": 0, "message": message, "finish_reason": chatFinish(reply)}},
 	}
 	if !reply.NoUsage {
 		body["usage"] = chatUsage(reply.Usage)
+		body["service_tier"] = reply.Usage.ServiceTier
 	}
 	return body
 }
@@ -225,14 +249,19 @@ func chatWhole(request Request, reply Reply) object {
 func chatStream(request Request, reply Reply) (events []string) {
 	send := func(delta object, finish any) {
 		choices := []object{{"index": 0, "delta": delta, "finish_reason": finish}}
-		events = append(events, event(object{"object": "chat.completion.chunk", "choices": choices, "usage": nil}))
+		chunk := object{"object": "chat.completion.chunk", "model": reply.Model, "choices": choices, "usage": nil}
+		events = append(events, event(chunk))
 	}
 	send(object{"role": "assistant", "content": ""}, nil)
+	if family.Of(request.Model).NeedsReasoning {
+		send(object{"reasoning_content": reply.Reasoning}, nil)
+		reply.Reasoning = ""
+	}
 	for _, piece := range pieces(reply.Reasoning) {
 		send(object{"reasoning": piece, "reasoning_details": chatDetails(piece, "")}, nil)
 	}
 	if reply.Reasoning != "" {
-		send(object{"reasoning_details": chatDetails("", sign(reply.Reasoning))}, nil)
+		send(object{"reasoning_details": chatDetails("", reply.signature())}, nil)
 	}
 	for _, piece := range pieces(reply.Text) {
 		send(object{"content": piece}, nil)
@@ -245,7 +274,9 @@ func chatStream(request Request, reply Reply) (events []string) {
 	}
 	send(object{}, chatFinish(reply))
 	if request.streamUsage && !reply.NoUsage {
-		events = append(events, event(object{"choices": []object{}, "usage": chatUsage(reply.Usage)}))
+		events = append(events, event(object{
+			"choices": []object{}, "usage": chatUsage(reply.Usage), "service_tier": reply.Usage.ServiceTier,
+		}))
 	}
 	return append(events, "data: [DONE]\n\n")
 }

@@ -1,5 +1,5 @@
 // Package fakeapi stands in for the paid model APIs in tests, and refuses what
-// they refuse. It shares no code with the codecs that it checks.
+// they refuse. It shares the table of model families with the codecs that it checks, and no code.
 //
 // The formats are named as providers are: "openai", "openai-responses",
 // "anthropic" and "gemini".
@@ -34,6 +34,8 @@ type Request struct {
 	Context         context.Context // done once the client has gone
 
 	streamUsage bool
+	thread      *thread
+	places      map[string]toolPlace // by the tools' names
 }
 
 // Last returns the newest message.
@@ -46,6 +48,11 @@ type Message struct {
 	Reasoning string // as it came back, its signature checked
 	Calls     []Call
 	Results   []Result
+	// Attachments are a user's images and PDFs.
+	Attachments []Image
+
+	binding      string // the part of its signature that stands for what came before it
+	hasReasoning bool   // it has reasoning_content, even if empty
 }
 
 // A Call is a tool call.
@@ -64,7 +71,7 @@ type Result struct {
 	IsError bool // only anthropic and gemini can say so
 }
 
-// An Image is part of a [Result].
+// An Image is part of a [Result], or an attachment, which may be a PDF.
 type Image struct{ MIMEType, Base64 string }
 
 // A Tool is one that the request offers.
@@ -82,6 +89,8 @@ type Usage struct {
 	CacheWriteLong int // only anthropic and openai-responses
 	Output         int // reasoning included
 	Reasoning      int
+	ServiceTier    string
+	BilledUSD      *float64 // only OpenAI's formats, as OpenRouter gives it
 }
 
 // The values of Reply.Finish, besides "" for an answer or calls.
@@ -99,6 +108,7 @@ type Reply struct {
 	Reasoning string // signed; it must come back unchanged with its calls
 	Usage     Usage  // if zero, a token for every four bytes
 	NoUsage   bool
+	Model     string // the one that answers; if empty, the one that was asked
 	Finish    string
 
 	// Status, if 300 or more, makes the reply the provider's error, with Text as its message.
@@ -106,6 +116,9 @@ type Reply struct {
 	Header  http.Header
 	RawBody string // sent in place of the body
 	Cut     bool   // drop the connection halfway through the body
+
+	binding string
+	id      string
 }
 
 // A Server is a fake on a loopback port.

@@ -8,10 +8,13 @@ import (
 	"net/http"
 	"regexp"
 	"strings"
+
+	"github.com/sweep/sweep/loop/internal/provider/family"
 )
 
 const (
-	geminiFields = "model contents systemInstruction tools toolConfig safetySettings generationConfig cachedContent continuationToken"
+	geminiFields = `model contents systemInstruction tools toolConfig safetySettings generationConfig cachedContent
+		continuationToken serviceTier`
 	configFields = `temperature topP topK seed maxOutputTokens candidateCount stopSequences presencePenalty frequencyPenalty
 		responseMimeType responseSchema responseJsonSchema responseLogprobs logprobs responseModalities mediaResolution thinkingConfig`
 	unsigned = "skip_thought_signature_validator"
@@ -104,7 +107,11 @@ func parseGemini(r *Request, counting bool) error {
 		if err != nil {
 			return fmt.Errorf("contents[%d]: %w", i, err)
 		}
-		r.Messages = append(r.Messages, m)
+		if m.Attachments != nil {
+			r.addWithMedia(m)
+		} else {
+			r.Messages = append(r.Messages, m)
+		}
 	}
 	return errors.Join(errs...)
 }
@@ -126,6 +133,7 @@ func (r *Request) readGeminiConfig(raw json.RawMessage) error {
 	r.MaxOutputTokens = config.MaxOutputTokens
 	thinking := config.ThinkingConfig
 	return errors.Join(err, inRange("temperature", config.Temperature, 2), inRange("topP", config.TopP, 1),
+		checkSettings(family.Of(r.Model), strings.ToLower(thinking.ThinkingLevel), config.Temperature, config.TopP),
 		oneOf("thinkingLevel", thinking.ThinkingLevel, "MINIMAL LOW MEDIUM HIGH XHIGH"),
 		refuseIf(thinking.ThinkingLevel != "" && thinking.ThinkingBudget != nil, "set only one of thinking budget and thinking level"))
 }
@@ -158,6 +166,7 @@ func (c geminiContent) read() (Message, error) {
 	}
 	if m.Results != nil {
 		m.Role = "tool"
+		errs = append(errs, refuseIf(len(m.Results) != len(c.Parts), "function responses cannot be mixed with other parts"))
 	}
 	return m, errors.Join(append(errs, refuseIf(m.Calls != nil && c.Role != "model", "only the model makes calls"))...)
 }
@@ -179,8 +188,9 @@ func (m *Message) addPart(p geminiPart) error {
 		m.Results = append(m.Results, Result{CallID: f.ID, Name: f.Name, Text: *text, IsError: f.Response.Error != nil})
 	case p.InlineData != nil:
 		image := Image{p.InlineData.MIMEType, p.InlineData.Data}
-		if n := len(m.Results); n > 0 {
-			m.Results[n-1].Images = append(m.Results[n-1].Images, image)
+		m.Attachments = append(m.Attachments, image)
+		if image.MIMEType == pdfType {
+			return checkPDF(image)
 		}
 		return errors.Join(checkImage(image), refuseIf(image.MIMEType == "image/gif", "unsupported MIME type: image/gif"))
 	case p.Text == nil || *p.Text == "" && p.ThoughtSignature == "":
@@ -217,7 +227,7 @@ func geminiParts(reply Reply) []object {
 
 func geminiResponse(reply Reply, parts []object, last bool) object {
 	candidate := object{"content": object{"role": "model", "parts": parts}, "index": 0}
-	body := object{"candidates": []object{candidate}}
+	body := object{"candidates": []object{candidate}, "modelVersion": reply.Model}
 	if !last {
 		return body
 	}
@@ -228,7 +238,7 @@ func geminiResponse(reply Reply, parts []object, last bool) object {
 	if u := reply.Usage; !reply.NoUsage {
 		body["usageMetadata"] = object{
 			"promptTokenCount": u.Input, "cachedContentTokenCount": u.CacheRead, "candidatesTokenCount": u.Output - u.Reasoning,
-			"thoughtsTokenCount": u.Reasoning, "totalTokenCount": u.Input + u.Output,
+			"thoughtsTokenCount": u.Reasoning, "totalTokenCount": u.Input + u.Output, "serviceTier": u.ServiceTier,
 		}
 	}
 	return body

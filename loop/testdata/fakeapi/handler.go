@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 )
 
@@ -48,6 +49,7 @@ type handler struct {
 	respond   func(Request) Reply
 	onRefusal func(reason string)
 	calls     atomic.Int64
+	threads   sync.Map // by the id of their last message
 }
 
 func newHandler(name string, respond func(Request) Reply) *handler {
@@ -69,7 +71,9 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case !strings.HasPrefix(r.Header.Get("Content-Type"), "application/json"):
 		h.refuse(w, http.StatusBadRequest, "the Content-Type must be application/json")
 	default:
-		if err := h.format.read(&request, counting); err != nil {
+		if err := h.joinThread(&request); err != nil {
+			h.refuse(w, http.StatusBadRequest, err.Error())
+		} else if err := h.format.read(&request, counting); err != nil {
 			h.refuse(w, http.StatusBadRequest, err.Error())
 		} else if counting {
 			write(w, Reply{}, encode(object{h.format.countKey: tokens(len(body))}))
@@ -93,11 +97,13 @@ const signedCall = "_signed"
 func (h *handler) complete(request Request, reply Reply) Reply {
 	size := len(reply.Text) + len(reply.Reasoning)
 	reply.Calls = slices.Clone(reply.Calls)
+	reply.Model = cmp.Or(reply.Model, request.Model)
+	reply.binding = request.bindingAt(len(request.Messages))
 	for i := range reply.Calls {
 		call := &reply.Calls[i]
 		if call.ID == "" {
 			call.ID = "call_" + strconv.FormatInt(h.calls.Add(1), 10)
-			if reply.Reasoning != "" {
+			if reply.Reasoning != "" && reply.binding == "" { // bound thinking may be left out
 				call.ID += signedCall
 			}
 		}
@@ -106,8 +112,9 @@ func (h *handler) complete(request Request, reply Reply) Reply {
 	}
 	if reply.Usage == (Usage{}) {
 		output := min(tokens(size), cmp.Or(request.MaxOutputTokens, tokens(size)))
-		reply.Usage = Usage{Input: tokens(len(request.Body)), Output: output, Reasoning: min(len(reply.Reasoning)/4, output)}
+		reply.Usage = Usage{Input: request.inputTokens(), Output: output, Reasoning: min(len(reply.Reasoning)/4, output)}
 	}
+	reply.id = h.messageID(request, reply)
 	return reply
 }
 

@@ -2,11 +2,13 @@ package fakeapi
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
 	"regexp"
 	"slices"
 	"strings"
@@ -30,7 +32,7 @@ func (f format) read(r *Request, counting bool) error {
 			return fmt.Errorf("tool names must be unique: %q", tool.Name)
 		}
 	}
-	return checkConversation(r.Messages)
+	return cmp.Or(r.checkFamily(), r.checkAttachments(), checkConversation(r.Messages))
 }
 
 // strict decodes JSON, and refuses fields that the target does not have.
@@ -102,8 +104,12 @@ func sign(text string) string {
 }
 
 func checkImage(image Image) error {
-	if data, err := base64.StdEncoding.DecodeString(image.Base64); err != nil || len(data) == 0 {
+	data, err := base64.StdEncoding.DecodeString(image.Base64)
+	if err != nil || len(data) == 0 {
 		return errors.New("an image is not base64")
+	}
+	if http.DetectContentType(data) != image.MIMEType {
+		return fmt.Errorf("the image does not match the media type %s", image.MIMEType)
 	}
 	return refuseIf(!slices.Contains(imageTypes, image.MIMEType), "unsupported image type %q", image.MIMEType)
 }

@@ -46,6 +46,8 @@ type Call struct {
 	Params  Params
 	// Ask sends a request to the client and returns its result. It is nil where the transport cannot.
 	Ask func(method, params string) json.RawMessage
+	// Notify sends a notification, and is nil likewise.
+	Notify func(method string)
 }
 
 // Params holds the parameters of every method.

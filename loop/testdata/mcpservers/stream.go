@@ -46,13 +46,16 @@ func (s *stream) receive(raw []byte) {
 		s.cancels.Store(string(m.ID), cancel)
 		go func() {
 			defer s.cancels.Delete(string(m.ID))
-			response := s.server.respond(m.ID, &Call{Context: ctx, Method: m.Method, Params: m.Params, Ask: s.ask})
+			call := &Call{Context: ctx, Method: m.Method, Params: m.Params, Ask: s.ask, Notify: s.notify}
+			response := s.server.respond(m.ID, call)
 			if ctx.Err() == nil {
 				s.send(response)
 			}
 		}()
 	}
 }
+
+func (s *stream) notify(method string) { s.send(`{"jsonrpc":"2.0","method":` + quote(method) + `}`) }
 
 func (s *stream) ask(method, params string) json.RawMessage {
 	id := fmt.Sprintf(`"ask-%d"`, s.lastID.Add(1))

@@ -6,19 +6,20 @@ import (
 	"testing"
 
 	"github.com/sweep/sweep/loop"
+	"github.com/sweep/sweep/sweep/internal/trial"
 	"github.com/sweep/sweep/sweep/result"
 )
 
 // fullInput has every measurement, two axes, a goal and a gate, with trials interleaved as a run makes them.
-func fullInput(variants, questions, repetitions int) Input {
+func fullInput(variants, questions, repetitions int) input {
 	random := rand.New(rand.NewPCG(1, 1))
-	in := Input{
+	in := input{
 		Questions: questionIDs(questions), Repetitions: repetitions, Goal: &result.Goal{Within: new(0.05)},
 		Gates:  []result.Gate{{Name: "g", Margin: new(0.05), MaxCostIncrease: new(0.15), MaxBroken: new(0)}},
 		Trials: make([]result.Trial, 0, variants*questions*repetitions),
 	}
 	for v := range variants {
-		in.Variants = append(in.Variants, Variant{Name: fmt.Sprintf("a=%d,b=%d", v%2, v/2), ToolTokens: map[string]int{"s/a": 1, "s/b": 2}})
+		in.Variants = append(in.Variants, trial.Series{Name: fmt.Sprintf("a=%d,b=%d", v%2, v/2), ToolTokens: map[string]int{"s/a": 1, "s/b": 2}})
 	}
 	calls := []result.ToolCalls{{Tool: "s/a", Calls: 1}}
 	for r := range repetitions {
@@ -62,7 +63,7 @@ func BenchmarkOutlook(b *testing.B) {
 			in := fullInput(4, questions, 5)
 			in.Gates[0].MaxBroken = nil
 			for b.Loop() {
-				Outlook(in)
+				outlookOf(b, in)
 			}
 		})
 	}

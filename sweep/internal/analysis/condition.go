@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/sweep/sweep/stats"
+	"github.com/sweep/sweep/sweep/internal/format"
 	"github.com/sweep/sweep/sweep/result"
 )
 
@@ -25,28 +26,34 @@ func bracketed(m match, of measure, estimate func(pair) result.Estimate) result.
 		}
 		return estimate(pair{a, b})
 	}
-	e.Low, e.High = under(lowest, highest).Low, under(highest, lowest).High
+	e.Low = under(lowest, highest).Low
+	e.High = under(highest, lowest).High
 	return e
 }
 
-func (t *table) holdMargin(m match, margin float64) result.Condition {
-	value := bracketed(m, passRate, func(p pair) result.Estimate {
-		s := pairUp(t.scope, p)
-		return s.estimate(t.scope, stats.OneSided(s.differences(), s.weights))
-	})
+func (t *study) holdMargin(m match, margin float64) result.Condition {
+	value := bracketed(m, t.quality, func(p pair) result.Estimate { return t.gateBounds(pairUp(t.scope, p)) })
 	c := result.Condition{Value: value, Verdict: marginVerdict(value.Low.Float(), value.High.Float(), margin)}
-	limit, figures := points(margin), signedPoints(value, tenths)
+	limit := points(margin)
+	figures := signedPoints(value, tenths)
+	if t.set.StopEarly && c.Verdict == result.GateInconclusive {
+		c.Verdict = t.earlyMargin(m, margin)
+		if c.Verdict != result.GateInconclusive {
+			figures = withPoints(signed(tenths(value.Mean.Float()))) + "; decided by the early test"
+		}
+	}
+	quality := t.set.Quality.Label()
 	switch {
 	case c.Verdict == result.GatePass:
-		c.Reason = fmt.Sprintf("the pass rate is no more than %s below the baseline (%s)", limit, figures)
+		c.Reason = fmt.Sprintf("the %s is no more than %s below the baseline (%s)", quality, limit, figures)
 	case c.Verdict == result.GateFail:
-		c.Reason = fmt.Sprintf("the pass rate is more than %s below the baseline (%s)", limit, figures)
+		c.Reason = fmt.Sprintf("the %s is more than %s below the baseline (%s)", quality, limit, figures)
 	case !value.Mean.IsKnown():
 		c.Reason = "the two have no graded question in common"
 	case !value.Low.IsKnown():
 		c.Reason = `one question cannot speak for others like it: add questions, or set scope = "suite"`
 	default:
-		c.Reason = fmt.Sprintf("the pass rate may be more than %s below the baseline (%s)", limit, figures)
+		c.Reason = fmt.Sprintf("the %s may be more than %s below the baseline (%s)", quality, limit, figures)
 	}
 	return c
 }
@@ -61,20 +68,22 @@ func marginVerdict(low, high, margin float64) result.GateVerdict {
 	return result.GateInconclusive
 }
 
-func (t *table) holdCost(m match, limit float64) result.Condition {
+func (t *study) holdCost(m match, limit float64) result.Condition {
 	value := bracketed(m, costUSD, func(p pair) result.Estimate {
 		s := pairUp(t.scope, p)
 		return costIncrease(s, t.scope == result.ScopeSuite && len(s.x) < stats.MinAmounts && steady([]pair{p}))
 	})
 	c := result.Condition{Value: value, Verdict: costVerdict(value, limit)}
 	if value.Mean.Float() == fromNothing {
-		c.Value, c.Reason = result.Estimate{}, "the baseline costs nothing and the variant does not"
+		c.Value = result.Estimate{}
+		c.Reason = "the baseline costs nothing and the variant does not"
 		return c
 	}
 	if !value.Low.IsKnown() || !value.High.IsKnown() || value.High.Float() == fromNothing {
 		c.Value = result.Estimate{Mean: value.Mean}
 	}
-	most, figures := percent(limit), signedPercent(c.Value, tenths)
+	most := percent(limit)
+	figures := signedPercent(c.Value, tenths)
 	switch {
 	case c.Verdict == result.GatePass:
 		c.Reason = fmt.Sprintf("the cost is no more than %s above the baseline (%s)", most, figures)
@@ -118,11 +127,11 @@ func costVerdict(increase result.Estimate, limit float64) result.GateVerdict {
 	return result.GateInconclusive
 }
 
-func (t *table) holdBroken(m match, limit float64) result.Condition {
+func (t *study) holdBroken(m match, limit float64) result.Condition {
 	sure := t.list(func(q int) bool {
-		return int(m.against.cells[q].Passed) == m.against.repetitions && int(m.variant.cells[q].Failed) == m.variant.repetitions
+		return int(m.against.Tallies[q].Passed) == m.against.Repetitions && int(m.variant.Tallies[q].Failed) == m.variant.Repetitions
 	})
-	possible := t.list(func(q int) bool { return m.against.cells[q].Failed == 0 && m.variant.cells[q].Passed == 0 })
+	possible := t.list(func(q int) bool { return m.against.Tallies[q].Failed == 0 && m.variant.Tallies[q].Passed == 0 })
 	c := result.Condition{Value: result.Estimate{
 		Mean: result.Known(float64(t.list(m.broken).Count)),
 		Low:  result.Known(float64(sure.Count)), High: result.Known(float64(possible.Count)),
@@ -130,15 +139,15 @@ func (t *table) holdBroken(m match, limit float64) result.Condition {
 	switch {
 	case float64(sure.Count) > limit:
 		c.Verdict = result.GateFail
-		c.Reason = fmt.Sprintf("%s broke (%s), with %g allowed", plural(sure.Count, "question"), quotedList(sure), limit)
+		c.Reason = fmt.Sprintf("%s broke (%s), with %g allowed", format.Plural(sure.Count, "question"), quotedList(sure), limit)
 	case float64(possible.Count) > limit:
 		c.Verdict = result.GateInconclusive
-		c.Reason = fmt.Sprintf("up to %s may have broken, with %g allowed", plural(possible.Count, "question"), limit)
+		c.Reason = fmt.Sprintf("up to %s may have broken, with %g allowed", format.Plural(possible.Count, "question"), limit)
 	case possible.Count == 0:
 		c.Verdict, c.Reason = result.GatePass, "no question broke"
 	default:
 		c.Verdict = result.GatePass
-		c.Reason = fmt.Sprintf("at most %s broke (%s), with %g allowed", plural(possible.Count, "question"), quotedList(possible), limit)
+		c.Reason = fmt.Sprintf("at most %s broke (%s), with %g allowed", format.Plural(possible.Count, "question"), quotedList(possible), limit)
 	}
 	return c
 }

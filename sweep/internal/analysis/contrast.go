@@ -6,14 +6,14 @@ import (
 	"math"
 	"slices"
 
+	"github.com/sweep/sweep/sweep/internal/trial"
 	"github.com/sweep/sweep/sweep/result"
 )
 
-// Compare sets variant b against variant a, as a single test. The Input's
-// baseline, goal, gates and filter play no part.
-func Compare(in Input, a, b string) (result.Contrast, error) {
-	in.Baseline = ""
-	t, err := newTable(in)
+// Compare sets variant b against variant a, as a single test. The
+// baseline, the goal and the gates play no part. An empty scope is the set's own.
+func Compare(set *trial.Set, scope result.Scope, a, b string) (result.Contrast, error) {
+	t, err := newStudy(set, Query{Scope: scope})
 	if err != nil {
 		return result.Contrast{}, err
 	}
@@ -21,35 +21,40 @@ func Compare(in Input, a, b string) (result.Contrast, error) {
 	if err != nil {
 		return result.Contrast{}, err
 	}
-	m.against.summary, m.variant.summary = t.summarize(m.against), t.summarize(m.variant)
+	t.noteEarlyStop()
+	m.against.summary = t.summarize(m.against)
+	m.variant.summary = t.summarize(m.variant)
 	c := result.Contrast{
-		Format: result.Format, Experiment: in.Name, Scope: t.scope, Simulated: in.Simulated,
+		Format: result.Format, Experiment: set.Name, Scope: t.scope, Simulated: set.Simulated, Quality: set.Quality.Name(),
 		Comparison: t.compare(m), A: *m.against.summary, B: *m.variant.summary,
 	}
 	if c.Questions == 0 {
 		return result.Contrast{}, fmt.Errorf("%q and %q have no graded question in common: run `sweep apply` first", a, b)
 	}
-	adjust(&c.PassRate)
+	t.adjustEach(1, func(_ int, quality string) *result.Difference { return c.On(quality) })
 	c.Summary = t.describeComparison(&c.Comparison)
 	c.Changes, c.Worsened, c.Improved = t.changes(m)
 	if c.Fields, err = t.fieldChanges(m); err != nil {
 		return result.Contrast{}, err
 	}
-	if c.PassRate.Verdict == result.Inconclusive && !c.Descriptive {
-		c.Settle = t.settle(m, math.Abs(c.PassRate.Difference.Mean.Float()))
+	if d := c.On(c.Quality); d.Verdict == result.Inconclusive && !c.Descriptive {
+		c.Settle = t.settle(m, math.Abs(d.Difference.Mean.Float()))
 	}
 	t.checkComplete([]*series{m.against, m.variant})
 	t.checkTimes(m)
-	c.Notes = append([]string{t.scopeNote()}, t.costNote([]result.Variant{c.A, c.B})...)
-	if len(t.series) > 2 {
+	c.Notes = append(t.scopeNotes(), t.costNote([]result.Variant{c.A, c.B})...)
+	if set.Search != nil {
+		c.Notes = searchNotes(&result.Experiment{})
+	} else if len(t.series) > 2 {
 		c.Notes = append(c.Notes, fmt.Sprintf(
 			"This is one test. If you picked these two of the %d variants by their results, it overstates the evidence.", len(t.series)))
 	}
-	c.Warnings = append(append([]string{}, in.Warnings...), t.warnings...)
+	c.Warnings = t.allWarnings()
+	t.addLabelsToContrast(&c, m)
 	return c, nil
 }
 
-func (t *table) match(a, b string) (m match, err error) {
+func (t *study) match(a, b string) (m match, err error) {
 	if m.against, err = t.find(a); err != nil {
 		return m, err
 	}
@@ -62,16 +67,17 @@ func (t *table) match(a, b string) (m match, err error) {
 	return m, nil
 }
 
-// changes lists the questions whose pass rate differs, from the most harmed to the most helped.
-func (t *table) changes(m match) (changes []result.QuestionChange, worsened, improved int) {
-	shift := func(c result.QuestionChange) float64 {
-		return float64(c.BPassed*c.AGraded-c.APassed*c.BGraded) / float64(c.AGraded*c.BGraded)
-	}
+// changes lists the questions whose quality differs, from the most harmed to the most helped.
+func (t *study) changes(m match) (changes []result.QuestionChange, worsened, improved int) {
+	shift := func(c result.QuestionChange) float64 { return math.Round((c.B-c.A)/tie) * tie }
+	before := m.against.view(t.quality).questionMeans()
+	after := m.variant.view(t.quality).questionMeans()
 	var worse, better []result.QuestionChange
-	for q, id := range t.questions {
-		a, b := m.against.cells[q], m.variant.cells[q]
+	for q, id := range t.set.Questions {
+		a, b := m.against.Tallies[q], m.variant.Tallies[q]
 		change := result.QuestionChange{
-			Question: id, APassed: int(a.Passed), AGraded: a.graded(), BPassed: int(b.Passed), BGraded: b.graded(),
+			Question: id, APassed: int(a.Passed), AGraded: a.Graded(), BPassed: int(b.Passed), BGraded: b.Graded(),
+			A: before[q], B: after[q],
 		}
 		if by := shift(change); by < 0 {
 			worse = append(worse, change)

@@ -8,13 +8,13 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/sweep/sweep/loop"
-	"github.com/sweep/sweep/matrix"
+	"github.com/sweep/sweep/sweep/internal/trial"
 	"github.com/sweep/sweep/sweep/result"
 )
 
-func mustCompare(t *testing.T, in Input, a, b string) result.Contrast {
+func mustCompare(t *testing.T, in input, a, b string) result.Contrast {
 	t.Helper()
-	c, err := Compare(in, a, b)
+	c, err := in.compare(a, b)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -43,17 +43,17 @@ func TestSentences(t *testing.T) {
 
 func TestCompareListsQuestions(t *testing.T) {
 	in := inputOf(trialsOf("other", 1, "PP"), trialsOf("a", 1, "PF PP FF PP PP"), trialsOf("b", 1, "PP FF PP PF PP"))
-	in.Variants = []Variant{{Name: "other"}, {Name: "a"}, {Name: "b", Aliases: []matrix.Alias{{Name: "twin"}}}}
+	in.Variants = []trial.Series{{Name: "other"}, {Name: "a"}, {Name: "b", Aliases: []trial.Alias{{Name: "twin"}}}}
 	c := mustCompare(t, in, "a", "twin")
 	equal(t, "names", c.Against+c.Variant+c.A.Name+c.B.Name, "abab")
 	equal(t, "broken and fixed", fmt.Sprint(c.Broken.IDs, c.Fixed.IDs), "[q2] [q3]")
-	equal(t, "changes", fmt.Sprint(c.Changes), "[{q2 2 2 0 2} {q4 2 2 1 2} {q1 1 2 2 2} {q3 0 2 2 2}]")
+	equal(t, "changes", fmt.Sprint(c.Changes), "[{q2 2 2 0 2 1 0} {q4 2 2 1 2 1 0.5} {q1 1 2 2 2 0.5 1} {q3 0 2 2 2 0 1}]")
 	equal(t, "adjusted p", c.PassRate.PAdjusted, c.PassRate.P)
 	equal(t, "warnings, with no word of the other variant", len(c.Warnings), 0)
 	for want, names := range map[string][2]string{
-		`did you mean "other"`: {"a", "ohter"}, `use "other", "a" or "b"`: {"zzzzzzzz", "b"}, "the same variant": {"b", "twin"},
+		`did you mean "other"`: {"a", "ohter"}, `Choose one of`: {"zzzzzzzz", "b"}, "the same variant": {"b", "twin"},
 	} {
-		_, err := Compare(in, names[0], names[1])
+		_, err := in.compare(names[0], names[1])
 		mentions(t, want, fmt.Sprint(err))
 	}
 }
@@ -69,7 +69,7 @@ func TestCompareListsFields(t *testing.T) {
 		Servers: []loop.Server{{Name: "files", Command: []string{"y"}}, {Name: "web", URL: "http://127.0.0.1"}},
 	}
 	in := inputOf(trialsOf("a", 1, "P"), trialsOf("b", 1, "P"))
-	in.Variants = []Variant{{Name: "a", Definition: &a}, {Name: "b", Definition: &b}}
+	in.Variants = []trial.Series{{Name: "a", Definition: &a}, {Name: "b", Definition: &b}}
 	context := "…" + strings.Repeat("é", 399)
 	want := []result.FieldChange{
 		{Field: "allow_tools", A: "unset", B: "[]"},
@@ -94,7 +94,8 @@ func TestSettle(t *testing.T) {
 	s := mustCompare(t, inputOf(trialsOf("a", 0.01, before), trialsOf("b", 0.02, after)), "a", "b").Settle
 	// var(d) is 0.2, so 181 questions are the fewest with 0.1 ≥ 1/Q + 2.8·√((0.2+1/Q)/Q).
 	equal(t, "summary", s.Summary, "To detect a difference of 10 points four times in five would take about "+
-		"161 more questions ($9.66); more repetitions alone would not do.")
+		"161 more questions ($9.66); more repetitions alone would not do. "+
+		"Fix the size first and look once, or set stop_early: adding more until a verdict appears gives false ones.")
 
 	noisy := inputOf(trialsOf("a", 0.01, times(25, "PF PF PP FF PF")), trialsOf("b", 0.01, times(25, "PP FF PP PP PF")))
 	noisy.Scope, noisy.Trials = result.ScopeSuite, append(noisy.Trials[:20:20], noisy.Trials[250:270]...)

@@ -19,7 +19,7 @@ const (
 // A filter is an expr over results. A nil one is true of everything.
 type filter struct {
 	*where.ResultFilter
-	table *table
+	study *study
 	about string // where it was written, for errors
 	seen  map[guessed]where.Result
 }
@@ -29,11 +29,11 @@ type guessed struct {
 	guess guess
 }
 
-func (t *table) compile(source, about string) (*filter, error) {
+func (t *study) compile(source, about string) (*filter, error) {
 	if source == "" {
 		return nil, nil
 	}
-	compiled, err := where.CompileResult(source, where.Names{Axes: t.axisNames(), Vars: t.in.Vars})
+	compiled, err := where.CompileResult(source, where.Names{Axes: t.set.AxisNames(), Vars: t.set.Vars})
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", about, err)
 	}
@@ -74,7 +74,7 @@ func (f *filter) baselineOf(s *series) *series {
 	if s.against != nil {
 		return s.against
 	}
-	return f.table.baseline
+	return f.study.baseline
 }
 
 func (f *filter) under(s *series, own, baseline guess) (where.Truth, error) {
@@ -96,13 +96,13 @@ func (f *filter) result(s *series, g guess) where.Result {
 		return r
 	}
 	r := where.Result{
-		Variant: where.Variant{Name: s.Name, Axes: f.table.labelsOf(s), Definition: s.Definition},
+		Variant: where.Variant{Name: s.Name, Axes: f.study.set.AxesOf(s.Series), Definition: s.Definition},
 		Metrics: map[string]where.Metric{},
 	}
 	for _, name := range f.Measurements() {
 		m, _ := measureNamed(name)
 		if v, ok := s.view(m).guessing(g, s); ok {
-			e, p := v.estimate(f.table.scope), v.percentiles()
+			e, p := v.estimate(f.study.scope), v.percentiles()
 			r.Metrics[name] = where.Metric{Mean: e.Mean, Low: e.Low, High: e.High, P50: p.P50, P90: p.P90, P99: p.P99}
 		}
 	}

@@ -6,10 +6,11 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/sweep/sweep/loop"
+	"github.com/sweep/sweep/sweep/internal/format"
+	"github.com/sweep/sweep/sweep/internal/trial/agentfield"
 	"github.com/sweep/sweep/sweep/result"
 )
 
@@ -17,8 +18,9 @@ import (
 const maxFieldLength = 4000
 
 // fieldChanges lists the fields in which two definitions differ. Without both definitions, it lists the axes that do.
-func (t *table) fieldChanges(m match) ([]result.FieldChange, error) {
-	a, b := fields(t.labelsOf(m.against)), fields(t.labelsOf(m.variant))
+func (t *study) fieldChanges(m match) ([]result.FieldChange, error) {
+	a := fields(t.set.AxesOf(m.against.Series))
+	b := fields(t.set.AxesOf(m.variant.Series))
 	if m.against.Definition != nil && m.variant.Definition != nil {
 		a, b = fields{}, fields{}
 		if err := a.addDefinition(*m.against.Definition, *m.variant.Definition); err != nil {
@@ -56,13 +58,13 @@ func (f fields) addDefinition(d, other loop.Definition) error {
 	if err := f.add("", d); err != nil {
 		return err
 	}
-	for name, fallback := range map[string]string{
-		"max_iterations": strconv.Itoa(loop.DefaultMaxIterations), "max_output_tokens": strconv.Itoa(loop.DefaultMaxOutputTokens),
-		"loop": "sequential", "context": "full",
-	} {
-		if _, set := f[name]; !set {
-			f[name] = fallback
+	for _, row := range agentfield.Agent {
+		if _, set := f[row.Name]; !set && row.Default != "" && row.Type != agentfield.Text {
+			f[row.Name] = row.Default
 		}
+	}
+	if d.IsMetered() && d.MaxIterations == 0 {
+		delete(f, "max_iterations") // it has no limit
 	}
 	if d.MaxOutputTokens == loop.Unlimited {
 		f["max_output_tokens"] = "null"
@@ -92,7 +94,8 @@ func (f fields) addServers(servers, others []loop.Server) error {
 			}
 		}
 	}
-	if f["servers"] = strings.Join(names, "+"); len(names) == 0 {
+	f["servers"] = strings.Join(names, "+")
+	if len(names) == 0 {
 		f["servers"] = "none"
 	}
 	return nil
@@ -142,8 +145,8 @@ func showField(name, value string, set bool) string {
 	if !set {
 		return "unset"
 	}
-	if slices.ContainsFunc([]string{".api_key", ".headers", ".env"}, func(end string) bool { return strings.HasSuffix(name, end) }) {
+	if agentfield.IsPrivate(name) {
 		return "(not shown)"
 	}
-	return clip(value, maxFieldLength)
+	return format.Clip(value, maxFieldLength)
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sweep/sweep/sweep/internal/format"
 	"github.com/sweep/sweep/sweep/internal/where"
 	"github.com/sweep/sweep/sweep/result"
 )
@@ -15,9 +16,12 @@ type gate struct {
 	expr, where *filter
 }
 
-func (t *table) gates(shown []*series) ([]result.GateResult, error) {
+func (t *study) gates(shown []*series) ([]result.GateResult, error) {
 	results := []result.GateResult{}
-	for _, rule := range t.in.Gates {
+	if search := t.set.Search; search != nil {
+		shown = slices.DeleteFunc(slices.Clone(shown), func(s *series) bool { return s.Name != search.Leader })
+	}
+	for _, rule := range t.asked.gates {
 		g, err := t.compileGate(rule)
 		if err != nil {
 			return nil, err
@@ -31,7 +35,7 @@ func (t *table) gates(shown []*series) ([]result.GateResult, error) {
 	return results, nil
 }
 
-func (t *table) compileGate(rule result.Gate) (g gate, err error) {
+func (t *study) compileGate(rule result.Gate) (g gate, err error) {
 	g.Gate = rule
 	about := fmt.Sprintf("gate %q", rule.Name)
 	if m := rule.Margin; m != nil && !(*m >= 0 && *m <= 1) {
@@ -50,7 +54,7 @@ func (g gate) compares() bool {
 
 // applyGate judges the variants that have a counterpart. Failing any, an expr
 // that needs none judges the baseline, so that a lone agent can be held to a floor.
-func (t *table) applyGate(g gate, shown []*series) ([]result.GateResult, error) {
+func (t *study) applyGate(g gate, shown []*series) ([]result.GateResult, error) {
 	compared := slices.DeleteFunc(slices.Clone(shown), func(s *series) bool { return s.against == nil })
 	results, err := t.judgeEach(g, compared)
 	if err == nil && len(results) == 0 && g.expr != nil && !g.expr.UsesBaseline() &&
@@ -69,13 +73,20 @@ func (t *table) applyGate(g gate, shown []*series) ([]result.GateResult, error) 
 			Name: g.Name, Verdict: result.GateSkipped, Reason: reason, Conditions: []result.Condition{},
 		})
 	}
+	for i := range results {
+		if r := &results[i]; t.set.Part != "" && r.Verdict != result.GateFail {
+			r.Verdict = result.GateInconclusive
+			r.Reason = "no gate passes on a part of the experiment; run it without --variant, --question or --tag"
+			r.PassInconclusive = false
+		}
+	}
 	if !slices.ContainsFunc(results, func(r result.GateResult) bool { return r.Verdict != result.GateSkipped }) {
 		t.warn("Gate %q was skipped: %s.", g.Name, results[0].Reason)
 	}
 	return results, nil
 }
 
-func (t *table) judgeEach(g gate, variants []*series) (results []result.GateResult, err error) {
+func (t *study) judgeEach(g gate, variants []*series) (results []result.GateResult, err error) {
 	for _, s := range variants {
 		picked, err := g.where.certain(s)
 		if err != nil {
@@ -94,7 +105,7 @@ func (t *table) judgeEach(g gate, variants []*series) (results []result.GateResu
 }
 
 // judge gives a gate's verdict on s. If it is not sure that the gate's where picks s, it cannot fail it.
-func (t *table) judge(g gate, s *series, picked bool) (r result.GateResult, err error) {
+func (t *study) judge(g gate, s *series, picked bool) (r result.GateResult, err error) {
 	r = result.GateResult{
 		Name: g.Name, Variant: result.Name(s.Name), Conditions: []result.Condition{}, PassInconclusive: g.PassInconclusive,
 	}
@@ -105,8 +116,15 @@ func (t *table) judge(g gate, s *series, picked bool) (r result.GateResult, err 
 			open += s.against.open()
 		}
 	}
+	if t.set.Search != nil {
+		r.Verdict = result.GateInconclusive
+		r.Reason = "a search's trials flatter the variant that it picks, so only a holdout can decide this"
+		r.PassInconclusive = false
+		return r, nil
+	}
 	if s.Dropped != nil && s.open() > 0 {
-		r.Verdict, r.Reason = result.GateSkipped, "the race dropped the variant"
+		r.Verdict = result.GateSkipped
+		r.Reason = "the race dropped the variant"
 		t.warn("Gate %q says nothing of the variants that the race dropped. Turn race off to gate them all.", g.Name)
 		return r, nil
 	}
@@ -114,19 +132,35 @@ func (t *table) judge(g gate, s *series, picked bool) (r result.GateResult, err 
 		return r, err
 	}
 	r.Verdict, r.Reason = combine(r.Conditions)
+	if r.Verdict == result.GatePass && g.Margin != nil && s.against != nil {
+		t.checkGateScore(g, match{s, s.against})
+	}
 	switch {
 	case r.Verdict == result.GatePass && (s.graded() == 0 || g.compares() && s.against.graded() == 0):
-		r.Verdict, r.Reason = result.GateInconclusive, "no trial has passed or failed"
+		r.Verdict = result.GateInconclusive
+		r.Reason = "no trial has passed or failed"
 	case r.Verdict == result.GateFail && !picked:
-		r.Verdict, r.Reason = result.GateInconclusive, r.Reason+", but it is not known whether its where picks this variant"
+		r.Verdict = result.GateInconclusive
+		r.Reason = r.Reason + ", but it is not known whether its where picks this variant"
 	}
 	if r.Incomplete = r.Verdict == result.GateInconclusive && open > 0; r.Incomplete {
-		r.Reason += fmt.Sprintf("; %s missing or in error", counted(open, "trial is", "trials are"))
+		r.Reason += fmt.Sprintf("; %s missing or in error", format.Counted(open, "trial is", "trials are"))
 	}
 	return r, nil
 }
 
-func (t *table) conditions(g gate, s *series) ([]result.Condition, error) {
+// checkGateScore warns of a margin that the pass rate meets and the score would fail.
+func (t *study) checkGateScore(g gate, m match) {
+	if t.quality != passRate || !t.scored {
+		return
+	}
+	if bounds := t.gateBounds(pairUp(t.scope, pairsOf(score, []match{m})...)); bounds.High.Float() < -*g.Margin {
+		t.warn(`Gate %q goes by pass and fail alone, and %s would fail it on its score (%s). Set quality = "score" to go by that.`,
+			g.Name, m.variant.Name, signedPoints(bounds, rough))
+	}
+}
+
+func (t *study) conditions(g gate, s *series) ([]result.Condition, error) {
 	conditions := []result.Condition{}
 	add := func(kind string, limit float64, judge func(match, float64) result.Condition) {
 		c := result.Condition{Verdict: result.GateSkipped, Reason: "there is no variant to compare with the baseline"}
@@ -137,7 +171,8 @@ func (t *table) conditions(g gate, s *series) ([]result.Condition, error) {
 		default:
 			c = judge(match{s, s.against}, limit)
 		}
-		c.Kind, c.Limit = kind, result.Known(limit)
+		c.Kind = kind
+		c.Limit = result.Known(limit)
 		conditions = append(conditions, c)
 	}
 	if g.Margin != nil {

@@ -3,6 +3,7 @@ package analysis
 import (
 	"testing"
 
+	"github.com/sweep/sweep/sweep/internal/trial"
 	"github.com/sweep/sweep/sweep/result"
 )
 
@@ -127,7 +128,7 @@ func TestEachVariantIsGatedAgainstItsCounterpart(t *testing.T) {
 	in := inputOf(
 		trialsOf("m=a@main", 0.1, "PPPP FFFF"), trialsOf("m=b@main", 0.1, "PPPP PPPP"),
 		trialsOf("m=a", 1, "PP FF"), trialsOf("m=b", 2, "PP FF"))
-	in.Variants = []Variant{
+	in.Variants = []trial.Series{
 		{Name: "m=a", Against: "m=a@main"}, {Name: "m=b", Against: "m=b@main"},
 		{Name: "m=a@main", Reference: true}, {Name: "m=b@main", Reference: true},
 	}

@@ -12,14 +12,19 @@ import (
 	"github.com/sweep/sweep/sweep/result"
 )
 
-// tie is how close two pass rates are, or two costs in proportion, when only rounding parts them.
+// tie is how close two rates are, or two costs in proportion, when only rounding parts them.
 const tie = 1e-9
 
 // A contest is a goal and the variants that take part in it.
 type contest struct {
 	result.Goal
-	minimize measure
-	entrants []entrant
+	quality, minimize measure
+	label             string // of the quality
+	entrants          []entrant
+	// leftOut is the mean quality of each resample's winner on the questions that it left out, or NaN.
+	leftOut float64
+	// growth is how many times the evidence could show that the winner meets the goal, or NaN.
+	growth float64
 }
 
 type entrant struct {
@@ -31,11 +36,11 @@ type entrant struct {
 // A standing is an entrant's means. A NaN rate takes it out; a NaN cost only keeps it from winning.
 type standing struct{ rate, cost float64 }
 
-func (t *table) newContest(shown []*series) (*contest, error) {
-	if t.in.Goal == nil {
+func (t *study) newContest(shown []*series) (*contest, error) {
+	if t.asked.goal == nil {
 		return nil, nil
 	}
-	c := &contest{Goal: *t.in.Goal}
+	c := &contest{Goal: *t.asked.goal, quality: t.quality, label: t.set.Quality.Label(), leftOut: math.NaN(), growth: math.NaN()}
 	c.Minimize = cmp.Or(c.Minimize, costUSD.String())
 	var known bool
 	if c.minimize, known = measureNamed(c.Minimize); !known || c.minimize == passRate {
@@ -54,7 +59,7 @@ func (t *table) newContest(shown []*series) (*contest, error) {
 		return nil, err
 	}
 	for _, s := range shown {
-		if s.Dropped != nil && !t.in.Reopened || s.Reference {
+		if s.Dropped != nil && !t.asked.reopened || s.Reference {
 			continue
 		}
 		if s.Dropped != nil {
@@ -81,15 +86,20 @@ func (c *contest) standings(cost measure, means func(*series, measure) float64) 
 	for i, e := range c.entrants {
 		standings[i] = standing{math.NaN(), means(e.series, cost)}
 		if e.allowed {
-			standings[i].rate = means(e.series, passRate)
+			standings[i].rate = means(e.series, c.quality)
 		}
 	}
 	return standings
 }
 
-func observedMean(s *series, m measure) float64 { return mean(s.summary, m) }
+func observedMean(s *series, m measure) float64 {
+	if m == checkScore {
+		return s.checkMean
+	}
+	return mean(s.summary, m)
+}
 
-// threshold is the pass rate that meets the goal, given the best one.
+// threshold is the quality that meets the goal, given the best one.
 func (c *contest) threshold(best float64) float64 {
 	needed := 0.0
 	if c.Within != nil {
@@ -101,7 +111,7 @@ func (c *contest) threshold(best float64) float64 {
 	return needed
 }
 
-// pick returns the index of the winner, or -1, and the pass rate that it needed.
+// pick returns the index of the winner, or -1, and the quality that it needed.
 func (c *contest) pick(standings []standing) (winner int, needed float64) {
 	best := math.NaN()
 	for _, s := range standings {
@@ -109,7 +119,8 @@ func (c *contest) pick(standings []standing) (winner int, needed float64) {
 			best = s.rate
 		}
 	}
-	winner, needed = -1, c.threshold(best)
+	winner = -1
+	needed = c.threshold(best)
 	for i, s := range standings {
 		if s.rate >= needed-tie && !math.IsNaN(s.cost) && (winner < 0 || s.beats(standings[winner])) {
 			winner = i
@@ -127,7 +138,7 @@ func (s standing) beats(other standing) bool {
 }
 
 // decide returns what came of the goal, and the winner if the open trials cannot change it.
-func (t *table) decide(c *contest) (*result.GoalResult, result.Name) {
+func (t *study) decide(c *contest, shown []*series) (*result.GoalResult, result.Name) {
 	standings := c.standings(c.minimize, observedMean)
 	leader, needed := c.pick(standings)
 	goal := &result.GoalResult{Goal: c.Goal, Description: c.describe(), Threshold: result.Known(needed)}
@@ -150,13 +161,17 @@ func (t *table) decide(c *contest) (*result.GoalResult, result.Name) {
 	if goal.Reason = c.doubt(standings, leader); goal.Reason != "" {
 		return goal, ""
 	}
+	c.growth = t.afterSelection(goal, c, c.entrants[leader].series, shown)
+	t.checkScores(c, c.entrants[leader].series)
 	return goal, goal.Leader
 }
 
 func (c *contest) whyNone(standings []standing, unmeasured bool) string {
 	open, graded, anyLeft := 0, 0, false
 	for i, e := range c.entrants {
-		open, graded, anyLeft = open+e.open(), graded+e.graded(), anyLeft || !math.IsNaN(standings[i].rate)
+		open = open + e.open()
+		graded = graded + e.graded()
+		anyLeft = anyLeft || !math.IsNaN(standings[i].rate)
 	}
 	var reason string
 	switch {
@@ -165,9 +180,12 @@ func (c *contest) whyNone(standings []standing, unmeasured bool) string {
 	case !anyLeft:
 		reason = fmt.Sprintf("`%s` is true of no variant", c.Where)
 	case unmeasured:
-		reason = fmt.Sprintf("the %s of every variant that passes often enough is unknown", c.Minimize)
+		reason = fmt.Sprintf("the %s of every variant that is good enough is unknown", c.Minimize)
 	default:
 		reason = "no variant passes often enough"
+		if c.quality != passRate {
+			reason = "no variant has a high enough " + c.label
+		}
 	}
 	if open > 0 {
 		reason += " so far"
@@ -182,13 +200,14 @@ func (c *contest) doubt(standings []standing, leader int) string {
 	if !lead.surely || lead.open() > lead.graded() {
 		return unsure
 	}
-	low := standing{lead.rateIfOpenAre(0), standings[leader].cost}
+	low := standing{lead.ifOpenAre(c.quality, 0), standings[leader].cost}
 	// The best pass rate that is sure, which a rival must come near. Its own
 	// cannot bar it, as it could only do better than that.
 	floor, highs := 0.0, make([]float64, len(c.entrants))
 	for i, e := range c.entrants {
-		if highs[i] = e.rateIfOpenAre(1); e.surely {
-			floor = max(floor, e.rateIfOpenAre(0))
+		highs[i] = e.ifOpenAre(c.quality, 1)
+		if e.surely {
+			floor = max(floor, e.ifOpenAre(c.quality, 0))
 		}
 	}
 	if low.rate < c.threshold(floor)-tie {
@@ -215,21 +234,21 @@ func (c *contest) gapsFlatter(lead, rival *series) bool {
 	if lead.open()+rival.open() == 0 {
 		return false
 	}
-	dearer := func(own, other view) bool {
+	costsMore := func(own, other view) bool {
 		s := pairUp(result.ScopeQuestions, pair{own, other})
 		return stat.Mean(s.x, s.weights) > stat.Mean(s.y, s.weights)*(1+tie)
 	}
 	own, other := lead.view(c.minimize), rival.view(c.minimize)
-	return dearer(own, other) || dearer(own.filledWith(observedMean(lead, c.minimize)), other.filledWith(observedMean(rival, c.minimize)))
+	return costsMore(own, other) || costsMore(own.filledWith(observedMean(lead, c.minimize)), other.filledWith(observedMean(rival, c.minimize)))
 }
 
-func (s *series) rateIfOpenAre(outcome float64) float64 {
-	return stat.Mean(s.view(passRate).filledWith(outcome).questionMeans(), nil)
+func (s *series) ifOpenAre(quality measure, outcome float64) float64 {
+	return stat.Mean(s.view(quality).filledWith(outcome).questionMeans(), nil)
 }
 
 // checkCache warns if the leader owes its place to the cache: variants that
 // share a prefix read what another paid to write.
-func (t *table) checkCache(c *contest, leader int) {
+func (t *study) checkCache(c *contest, leader int) {
 	if c.minimize != costUSD || math.IsNaN(observedMean(c.entrants[leader].series, uncachedUSD)) {
 		return
 	}
@@ -239,21 +258,55 @@ func (t *table) checkCache(c *contest, leader int) {
 	}
 }
 
+// checkScores warns if the pass rate picked a variant whose part marks are shown to be worse than another's.
+func (t *study) checkScores(c *contest, winner *series) {
+	if t.quality != passRate || !t.scored {
+		return
+	}
+	best := winner
+	for _, e := range c.entrants {
+		if e.allowed && e.Dropped == nil && observedMean(e.series, score) > observedMean(best, score) {
+			best = e.series
+		}
+	}
+	if best == winner {
+		return
+	}
+	d, _ := t.difference(score, match{winner, best})
+	if d.P.Float()*float64(len(c.entrants)-1) < significance {
+		t.warn(`The goal goes by pass and fail alone, and %s scores worse than %s (%s). Set quality = "score" to go by that.`,
+			winner.Name, best.Name, signedPoints(d.Difference, rough))
+	}
+}
+
+func cheapest(minimize string) string {
+	switch minimize {
+	case costUSD.String():
+		return "the cheapest"
+	case durationMS.String():
+		return "the fastest"
+	}
+	return "the lowest " + minimize
+}
+
 func (c *contest) describe() string {
-	text := "the lowest " + c.Minimize
-	switch c.minimize {
-	case costUSD:
-		text = "the cheapest"
-	case durationMS:
-		text = "the fastest"
-	}
-	if c.Within != nil && *c.Within == 0 {
-		text += " of those that pass most often"
-	} else if c.Within != nil {
+	text := cheapest(c.Minimize)
+	switch {
+	case c.Within == nil:
+	case *c.Within > 0:
 		text += " within " + points(*c.Within) + " of the best"
+		if c.quality != passRate {
+			text += " " + c.label
+		}
+	case c.quality == passRate:
+		text += " of those that pass most often"
+	default:
+		text += " of those with the best " + c.label
 	}
-	if c.AtLeast != nil {
+	if c.AtLeast != nil && c.quality == passRate {
 		text += " that passes at least " + percent(*c.AtLeast)
+	} else if c.AtLeast != nil {
+		text += " with a " + c.label + " of at least " + percent(*c.AtLeast)
 	}
 	if c.Where != "" {
 		text += " where `" + c.Where + "`"

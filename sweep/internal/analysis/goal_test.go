@@ -5,6 +5,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/sweep/sweep/sweep/internal/trial"
 	"github.com/sweep/sweep/sweep/result"
 )
 
@@ -19,7 +20,7 @@ func TestWinner(t *testing.T) {
 		says     string
 	}{
 		"no goal":               {nil, [3]string{passing(20), passing(19), passing(9)}, [3]float64{3, 2, 1}, "", "1 worse"},
-		"on the boundary":       {within(0.05), [3]string{passing(18), passing(17), passing(16)}, [3]float64{3, 2, 1}, "b", "b wins as the cheapest within 5 points"},
+		"on the boundary":       {within(0.05), [3]string{passing(18), passing(17), passing(16)}, [3]float64{3, 2, 1}, "b", "b leads, but it may be up to 25 points behind the best"},
 		"a floor":               {&result.Goal{AtLeast: new(0.8)}, [3]string{passing(20), passing(16), passing(15)}, [3]float64{3, 2, 1}, "b", ""},
 		"a floor out of reach":  {&result.Goal{AtLeast: new(0.99)}, [3]string{passing(19), passing(16), passing(15)}, [3]float64{3, 2, 1}, "", "no variant passes often enough"},
 		"a tie to the better":   {within(0.1), [3]string{passing(19), passing(20), passing(20)}, [3]float64{1, 1, 1}, "b", ""},
@@ -32,7 +33,7 @@ func TestWinner(t *testing.T) {
 		"a rival that is down":  {within(0.05), [3]string{passing(20), passing(20), times(20, "E")}, [3]float64{3, 2, 1}, "", "b leads, but"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			in := Input{Goal: c.goal}
+			in := input{Goal: c.goal}
 			for i, variant := range []string{"a", "b", "c"} {
 				in.Trials = append(in.Trials, trialsOf(variant, c.costs[i], c.outcomes[i])...)
 			}
@@ -49,7 +50,7 @@ func TestDecisionsHoldForEveryOutcomeOfOpenTrials(t *testing.T) {
 	random := rand.New(rand.NewPCG(4, 4))
 	winners, gates := 0, 0
 	for range 300 {
-		in := Input{
+		in := input{
 			Goal:  []*result.Goal{{Within: new(0.25)}, {Within: new(0.0)}, {AtLeast: new(0.5)}}[random.IntN(3)],
 			Gates: []result.Gate{{Margin: new(0.6)}, {MaxBroken: new(0)}, {Expr: "pass_rate.mean >= baseline.pass_rate.mean"}},
 			Scope: []result.Scope{result.ScopeQuestions, result.ScopeSuite}[random.IntN(2)],
@@ -117,7 +118,7 @@ func TestCacheThatPicksTheWinnerIsWarnedOf(t *testing.T) {
 
 func TestDroppedVariantsMakeNoClaims(t *testing.T) {
 	in := inputOf(trialsOf("p=a", 2, times(20, "P F")), trialsOf("p=b", 3, times(40, "P")), trialsOf("p=c", 1, times(30, "P")))
-	in.Variants = []Variant{{Name: "p=a"}, {Name: "p=b"}, {Name: "p=c", Dropped: &result.Drop{After: 30, Reason: "too slow"}}}
+	in.Variants = []trial.Series{{Name: "p=a"}, {Name: "p=b"}, {Name: "p=c", Dropped: &result.Drop{After: 30, Reason: "too slow"}}}
 	in.Goal, in.Gates = &result.Goal{Within: new(0.05)}, []result.Gate{{MaxBroken: new(0)}}
 	e := mustReport(t, in)
 	equal(t, "complete", e.Complete, true)

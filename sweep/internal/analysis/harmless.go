@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/sweep/sweep/stats"
+	"github.com/sweep/sweep/sweep/internal/trial"
 	"github.com/sweep/sweep/sweep/result"
 )
 
@@ -13,7 +14,7 @@ import (
 type rehearsal struct {
 	design
 	random *rand.Rand
-	cells  []Cell
+	cells  []trial.Tally
 	// The beta distribution of questions' pass rates, as imaginary passes and failures.
 	passes, failures float64
 	costs            [][]float64 // of the questions with two or more trials of known cost
@@ -30,7 +31,8 @@ func (e evidence) harmlessPass(rule result.Gate, d design) float64 {
 	}
 	r.fit()
 	// Fewer runs of a large design keep a plan quick, and its chance is seldom far from 0 or 1.
-	runs, passed := min(max(1_000_000/(d.questions*d.repetitions), 20), 1000), 0
+	runs := min(max(1_000_000/(d.questions*d.repetitions), 20), 1000)
+	passed := 0
 	for range runs {
 		if r.passesQuality(rule) && (rule.MaxCostIncrease == nil || r.passesCost(*rule.MaxCostIncrease)) {
 			passed++
@@ -41,7 +43,7 @@ func (e evidence) harmlessPass(rule result.Gate, d design) float64 {
 
 func (e evidence) repeatedCosts() (costs [][]float64) {
 	for _, s := range e.series {
-		for q := range s.cells {
+		for q := range s.Tallies {
 			if values := s.view(costUSD).appendValues(nil, q); len(values) >= 2 && !slices.ContainsFunc(values, math.IsNaN) {
 				costs = append(costs, values)
 			}
@@ -55,7 +57,7 @@ func (e evidence) repeatedCosts() (costs [][]float64) {
 func (r *rehearsal) fit() {
 	rate := 0.0
 	for _, cell := range r.cells {
-		rate += float64(cell.Passed) / float64(cell.graded())
+		rate += float64(cell.Passed) / float64(cell.Graded())
 	}
 	rate /= float64(len(r.cells))
 	correlation := 0.5
@@ -83,7 +85,7 @@ func (r *rehearsal) passesQuality(rule result.Gate) bool {
 	for q := range r.questions {
 		// Pólya's urn draws trials as if from one pass rate, itself drawn given the question's record.
 		cell := r.cells[r.source(q, len(r.cells))]
-		passes, all := r.passes+float64(cell.Passed), r.passes+r.failures+float64(cell.graded())
+		passes, all := r.passes+float64(cell.Passed), r.passes+r.failures+float64(cell.Graded())
 		draw := func() (outcome float64) {
 			if r.random.Float64()*all < passes {
 				outcome = 1

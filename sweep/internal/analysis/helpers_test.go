@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"encoding/json"
 	"fmt"
 	"math"
 	"slices"
@@ -8,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/sweep/sweep/loop"
+	"github.com/sweep/sweep/sweep/internal/trial"
 	"github.com/sweep/sweep/sweep/result"
 )
 
@@ -34,7 +36,69 @@ func trialsOf(variant string, cost float64, outcomes string) []result.Trial {
 
 func times(n int, words string) string { return strings.Repeat(words+" ", n) }
 
-func inputOf(trials ...[]result.Trial) Input { return Input{Trials: slices.Concat(trials...)} }
+// An input is the draft of a set, and what is asked of it.
+type input struct {
+	Name, Run   string
+	Simulated   bool
+	Warnings    []string
+	Axes        []result.Axis
+	Variants    []trial.Series
+	Questions   []string
+	Repetitions int
+	Trials      []result.Trial
+	History     []result.Trial
+	Baseline    string
+	Scope       result.Scope
+	Goal        *result.Goal
+	Gates       []result.Gate
+	Vars        map[string]json.RawMessage
+	Where       string
+	Volume      int
+}
+
+func (in input) set() (*trial.Set, error) {
+	return trial.NewSet(trial.Set{
+		Name: in.Name, Run: in.Run, Simulated: in.Simulated, Warnings: in.Warnings,
+		Axes: in.Axes, Variants: in.Variants, Questions: in.Questions, Repetitions: in.Repetitions,
+		Trials: in.Trials, Baseline: in.Baseline, Scope: in.Scope, Goal: in.Goal, Gates: in.Gates, Vars: in.Vars,
+	})
+}
+
+func (in input) mustSet(t testing.TB) *trial.Set {
+	t.Helper()
+	set, err := in.set()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return set
+}
+
+func (in input) report() (result.Experiment, error) {
+	set, err := in.set()
+	if err != nil {
+		return result.Experiment{}, err
+	}
+	return Report(set, Query{Where: in.Where, Volume: in.Volume})
+}
+
+func (in input) compare(a, b string) (result.Contrast, error) {
+	set, err := in.set()
+	if err != nil {
+		return result.Contrast{}, err
+	}
+	return Compare(set, "", a, b)
+}
+
+func outlookOf(t testing.TB, in input) result.Outlook {
+	t.Helper()
+	var history *trial.Set
+	if in.History != nil {
+		history = input{Trials: in.History}.mustSet(t)
+	}
+	return Outlook(in.mustSet(t), history)
+}
+
+func inputOf(trials ...[]result.Trial) input { return input{Trials: slices.Concat(trials...)} }
 
 func questionIDs(n int) []string {
 	ids := make([]string, n)
@@ -44,9 +108,9 @@ func questionIDs(n int) []string {
 	return ids
 }
 
-func mustReport(t testing.TB, in Input) result.Experiment {
+func mustReport(t testing.TB, in input) result.Experiment {
 	t.Helper()
-	e, err := Report(in)
+	e, err := in.report()
 	if err != nil {
 		t.Fatal(err)
 	}

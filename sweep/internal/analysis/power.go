@@ -8,10 +8,12 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/sweep/sweep/stats"
+	"github.com/sweep/sweep/sweep/internal/format"
+	"github.com/sweep/sweep/sweep/internal/trial"
 	"github.com/sweep/sweep/sweep/result"
 )
 
-// A spread is the variance of a question's difference in pass rate, in two
+// A spread is the variance of a question's difference in quality, in two
 // parts: one that is the question's own, and one that repetitions average away.
 type spread struct {
 	between, within float64
@@ -22,40 +24,65 @@ type spread struct {
 // assumedSpread stands in for evidence: two variants disagree on one trial in five.
 var assumedSpread = spread{between: 0.05, within: 0.15, apart: true}
 
-// noise estimates the variance of one trial's outcome on this question, from two or more.
-func (c Cell) noise() float64 {
-	n := float64(c.graded())
+// noiseOf estimates the variance of one trial's outcome on this question, from two or more.
+func noiseOf(c trial.Tally) float64 {
+	n := float64(c.Graded())
 	return float64(c.Passed) * float64(c.Failed) / (n * (n - 1))
 }
 
-// spreadOf estimates a match's spread, from two or more shared questions.
-func spreadOf(m match) (s spread, ok bool) {
-	differences := pairUp(result.ScopeQuestions, pairsOf(passRate, []match{m})...).differences()
+// noise estimates the variance of one trial's value on a question, from two or more.
+func (v view) noise(q int) float64 {
+	if v.measure == passRate {
+		return noiseOf(v.Tallies[q])
+	}
+	return stat.Variance(v.appendValues(nil, q), nil)
+}
+
+// spreadOf estimates a match's spread, from two or more shared units. Where questions
+// come in groups, between is that of a group.
+func spreadOf(m match, quality measure) (s spread, ok bool) {
+	p := pairsOf(quality, []match{m})[0]
+	shared := pairUp(result.ScopeQuestions, p)
+	differences := shared.differences()
 	var averaged, repeated float64
-	for q, a := range m.variant.cells {
-		if b := m.against.cells[q]; a.graded() >= 2 && b.graded() >= 2 {
-			s.within += a.noise() + b.noise()
-			averaged += a.noise()/float64(a.graded()) + b.noise()/float64(b.graded())
+	for q, a := range m.variant.Tallies {
+		if b := m.against.Tallies[q]; a.Graded() >= 2 && b.Graded() >= 2 {
+			s.within += p.variant.noise(q) + p.against.noise(q)
+			averaged += p.variant.noise(q)/float64(a.Graded()) + p.against.noise(q)/float64(b.Graded())
 			repeated++
 		}
 	}
-	if s.apart = repeated > 0; s.apart {
-		s.within, averaged = s.within/repeated, averaged/repeated
+	s.apart = repeated > 0
+	if s.apart {
+		s.within /= repeated
+		averaged /= repeated
 	}
 	if len(differences) < 2 {
 		return s, false
 	}
-	s.between = max(stat.Variance(differences, nil)-averaged, 0)
-	return s, true
+	perUnit := float64(shared.questions) / float64(len(differences))
+	s.between = max(stat.Variance(differences, nil)-averaged/perUnit, 0)
+	return s, !math.IsNaN(s.between)
 }
 
 // A design is the size of an experiment.
 type design struct {
 	scope                               result.Scope
 	questions, repetitions, comparisons int
+	perGroup                            float64 // questions, on average; 1 if they are not in groups
 }
 
-func (d design) units() int { return d.questions * unitsIn(d.scope, d.repetitions) }
+func (t *study) design(questions, repetitions, comparisons int) design {
+	d := design{t.scope, questions, repetitions, comparisons, 1}
+	if t.groups != nil && t.scope == result.ScopeQuestions {
+		d.perGroup = float64(len(t.set.Questions)) / float64(len(t.groups))
+	}
+	return d
+}
+
+func (d design) units() int {
+	return int(math.Round(float64(d.questions)/d.perGroup)) * unitsIn(d.scope, d.repetitions)
+}
 
 // detects reports whether the design finds a difference four times in five.
 // Trials that showed little spread cannot promise as little once there is a
@@ -63,7 +90,7 @@ func (d design) units() int { return d.questions * unitsIn(d.scope, d.repetition
 func (d design) detects(difference float64, s spread) bool {
 	variance := s.between + s.within
 	if d.scope == result.ScopeQuestions {
-		variance = s.between + s.within/float64(d.repetitions)
+		variance = s.between + s.within/(float64(d.repetitions)*d.perGroup)
 	}
 	return difference >= stats.Detectable(d.units(), max(variance, difference*(1-difference)), d.comparisons)
 }
@@ -91,23 +118,23 @@ func fewest(most int, enough func(n int) bool) int {
 }
 
 // settle says what it would take to tell an observed difference from none.
-func (t *table) settle(m match, observed float64) *result.Settle {
-	s, ok := spreadOf(m)
+func (t *study) settle(m match, observed float64) *result.Settle {
+	s, ok := spreadOf(m, t.quality)
 	if !ok {
 		s = assumedSpread
 	}
-	now := design{t.scope, 0, min(m.variant.repetitions, m.against.repetitions), 1}
-	for q := range t.questions {
-		now.questions += min(m.variant.cells[q].graded(), m.against.cells[q].graded(), 1)
+	now := t.design(0, min(m.variant.Repetitions, m.against.Repetitions), 1)
+	for q := range t.set.Questions {
+		now.questions += min(m.variant.Tallies[q].Graded(), m.against.Tallies[q].Graded(), 1)
 	}
 	settle := &result.Settle{Difference: worthDetecting(observed, now, s)}
 	settle.MoreQuestions = fewest(maxMoreQuestions, func(more int) bool {
-		return design{now.scope, now.questions + more, now.repetitions, 1}.detects(settle.Difference, s)
+		return t.design(now.questions+more, now.repetitions, 1).detects(settle.Difference, s)
 	})
-	// Repetitions alone cannot be the cure for questions that would have been enough by the estimate.
+	// Repetitions alone cannot be the fix for questions that would have been enough by the estimate.
 	if now.scope == result.ScopeSuite || ok && !now.detects(settle.Difference, s) {
 		settle.MoreRepetitions = fewest(maxMoreRepetitions, func(more int) bool {
-			return design{now.scope, now.questions, now.repetitions + more, 1}.detects(settle.Difference, s)
+			return t.design(now.questions, now.repetitions+more, 1).detects(settle.Difference, s)
 		})
 	}
 	each := trialCost(m.variant.summary) + trialCost(m.against.summary)
@@ -118,6 +145,9 @@ func (t *table) settle(m match, observed float64) *result.Settle {
 		settle.RepetitionsCostUSD = result.Known(each * float64(settle.MoreRepetitions*now.questions))
 	}
 	settle.Summary = describeSettle(settle, s.apart)
+	if settle.MoreQuestions > 0 && !t.set.StopEarly {
+		settle.Summary += " Fix the size first and look once, or set stop_early: adding more until a verdict appears gives false ones."
+	}
 	return settle
 }
 
@@ -135,20 +165,23 @@ func worthDetecting(observed float64, d design, s spread) float64 {
 	return 0.005
 }
 
-// trialCost includes the judge where its cost is known.
+// trialCost includes the judge and a simulated user, where their costs are known.
 func trialCost(v *result.Variant) float64 {
 	cost := mean(v, costUSD)
 	if v.CostSplit.JudgeUSD.IsKnown() {
 		cost += v.CostSplit.JudgeUSD.Float()
+	}
+	if v.CostSplit.UserUSD.IsKnown() {
+		cost += v.CostSplit.UserUSD.Float()
 	}
 	return cost
 }
 
 func describeSettle(s *result.Settle, repeated bool) string {
 	option := func(n int, noun string, cost result.Number) string {
-		text := counted(n, "more "+noun, "more "+noun+"s")
+		text := format.Counted(n, "more "+noun, "more "+noun+"s")
 		if cost.IsKnown() {
-			text += " (" + dollars(cost.Float()) + ")"
+			text += " (" + format.USD(cost.Float()) + ")"
 		}
 		return text
 	}

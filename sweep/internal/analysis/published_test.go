@@ -44,12 +44,12 @@ type published struct {
 	ParetoFrequency map[string]float64 `json:"pareto_frequency"`
 }
 
-func readPublished(t *testing.T, name string) (in Input, want published) {
+func readPublished(t *testing.T, name string) (in input, want published) {
 	t.Helper()
 	read := func(file string) *strings.Reader {
-		data, err := os.ReadFile(filepath.Join("../../../../shared/data", name, file))
+		data, err := os.ReadFile(filepath.Join(os.Getenv("SWEEP_TEST_DATA"), name, file))
 		if errors.Is(err, fs.ErrNotExist) {
-			t.Skip("the published results are not beside this checkout")
+			t.Skip("the published results are not in $SWEEP_TEST_DATA")
 		} else if err != nil {
 			t.Fatal(err)
 		}

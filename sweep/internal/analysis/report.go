@@ -1,23 +1,23 @@
 package analysis
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"slices"
 
+	"github.com/sweep/sweep/sweep/internal/format"
+	"github.com/sweep/sweep/sweep/internal/trial"
 	"github.com/sweep/sweep/sweep/internal/where"
 	"github.com/sweep/sweep/sweep/result"
 )
 
-// Report analyses one experiment. It changes nothing in its Input, and the same
-// Input gives the same report.
+// Report analyses one experiment. The same set and query give the same report.
 //
 // Where narrows the variants that are listed, and so the front, the goal, the
 // effects and the gates. It may leave out the baseline, which the others are
 // still compared against. Adjusted p-values and the spend cover all variants.
-func Report(in Input) (result.Experiment, error) {
-	t, err := newTable(in)
+func Report(set *trial.Set, query Query) (result.Experiment, error) {
+	t, err := newStudy(set, query)
 	if err != nil {
 		return result.Experiment{}, err
 	}
@@ -25,42 +25,82 @@ func Report(in Input) (result.Experiment, error) {
 	if err != nil {
 		return result.Experiment{}, err
 	}
+	gates := t.noteOptimization()
+	stopped := t.noteEarlyStop()
 	for _, s := range t.series {
-		s.summary = t.summarize(s)
+		if !t.isUntried(s) {
+			s.summary = t.summarize(s)
+		}
 	}
 	e := result.Experiment{
-		Name: in.Name, Baseline: t.baseline.Name, Run: in.Run, Scope: t.scope, Simulated: in.Simulated,
-		Questions: len(t.questions), Repetitions: cmp.Or(in.Repetitions, t.repetitions()), Axes: t.axes, Volume: max(in.Volume, 0),
-		Spend: t.spend(), Where: in.Where,
+		Name: set.Name, Baseline: t.baseline.Name, Run: set.Run, Scope: t.scope, Simulated: set.Simulated,
+		Questions: len(set.Questions), Repetitions: set.Repetitions, Axes: set.Axes,
+		Volume: t.asked.volume, Spend: t.spend(), Where: query.Where, Retries: set.Retries,
+		Quality: set.Quality.Name(), Scored: t.scored, StoppedEarly: stopped, Groups: len(t.groups), Part: set.Part,
 	}
-	contest, err := t.newContest(shown)
+	contest, err := t.choose(&e, shown)
 	if err != nil {
 		return result.Experiment{}, err
-	}
-	e.Complete = t.checkComplete(withCounterparts(shown))
-	t.resample(t.markFront(shown), contest)
-	if contest != nil {
-		e.Goal, e.Winner = t.decide(contest)
 	}
 	if e.Gates, err = t.gates(shown); err != nil {
 		return result.Experiment{}, err
 	}
+	if err := t.addHoldout(&e); err != nil {
+		return result.Experiment{}, err
+	}
+	if err := t.addOptimization(&e, gates); err != nil {
+		return result.Experiment{}, err
+	}
 	listed := map[string]bool{}
 	for _, s := range shown {
-		e.Variants, listed[s.Name] = append(e.Variants, *s.summary), true
+		e.Variants = append(e.Variants, *s.summary)
+		listed[s.Name] = true
 	}
 	e.Comparisons = slices.DeleteFunc(t.comparisons(), func(c result.Comparison) bool { return !listed[c.Variant] })
-	e.Effects = t.effects(shown)
+	var unknownEffects []string
+	e.Effects, unknownEffects = t.effects(shown)
+	e.Interactions = []result.Interaction{}
+	if len(e.Effects) > 0 {
+		e.Interactions = t.interactions(shown)
+	}
+	e.WeakSpot = t.weakSpot(e.Variants)
 	e.Flaky, e.NeverPassed = t.hardQuestions(shown)
 	t.checkTimes(matchesOf(shown)...)
-	e.Summary, e.Notes = describeExperiment(&e), t.notes(&e)
-	e.Warnings = append(append([]string{}, in.Warnings...), t.warnings...)
+	if e.Goal != nil {
+		e.Goal.Title, e.Goal.Summary = t.describeGoal(&e)
+	}
+	e.Summary = t.describeExperiment(&e, contest)
+	e.Notes = t.notes(&e, unknownEffects)
+	if set.Spend != nil && set.Spend.UnconfirmedUSD > 0 {
+		t.warn("Requests that were cut off, or reported no usage, may have cost up to %s more. "+
+			"A budget counts that as spent.", format.USD(set.Spend.UnconfirmedUSD))
+	}
+	e.Warnings = t.allWarnings()
+	t.addLabels(&e, contest)
 	return e, nil
 }
 
+// choose settles what is complete, the front and the goal. The contest is nil if there is none.
+func (t *study) choose(e *result.Experiment, shown []*series) (*contest, error) {
+	if t.set.Search != nil {
+		t.decideSearch(e, shown)
+		return nil, nil
+	}
+	contest, err := t.newContest(shown)
+	if err != nil {
+		return nil, err
+	}
+	e.Complete = t.checkComplete(withCounterparts(shown))
+	t.resample(t.markFront(shown), contest)
+	if contest != nil {
+		e.Goal, e.Winner = t.decide(contest, shown)
+	}
+	return contest, nil
+}
+
 // shown returns the variants that Where keeps.
-func (t *table) shown() ([]*series, error) {
-	keep, err := t.compile(t.in.Where, "--where")
+func (t *study) shown() ([]*series, error) {
+	keep, err := t.compile(t.asked.where, "--where")
 	if err != nil {
 		return nil, err
 	}
@@ -70,12 +110,12 @@ func (t *table) shown() ([]*series, error) {
 		if err != nil {
 			return nil, err
 		}
-		if truth == where.True {
+		if truth == where.True && !t.isUntried(s) {
 			shown = append(shown, s)
 		}
 	}
 	if len(shown) == 0 {
-		return nil, fmt.Errorf("--where `%s` matches no variant: the variants are %s", t.in.Where, quoted(namesOf(t.series), "and"))
+		return nil, fmt.Errorf("--where `%s` matches no variant: the variants are %s", t.asked.where, quoted(namesOf(t.series), "and"))
 	}
 	return shown, nil
 }
@@ -107,36 +147,48 @@ func namesOf(variants []*series) []string {
 	return names
 }
 
-func (t *table) spend() result.Spend {
-	var agent, judge float64
+func (t *study) spend() result.Spend {
+	if t.set.Spend != nil {
+		return t.set.Spend.Spend
+	}
+	var agent, judge, user float64
 	for _, s := range t.series {
-		if !t.imported(s) {
-			agent, judge = agent+s.summary.AgentCostUSD.Float(), judge+s.summary.JudgeCostUSD.Float()
+		if !s.Imported && !t.isUntried(s) {
+			agent = agent + s.summary.AgentCostUSD.Float()
+			judge = judge + s.summary.JudgeCostUSD.Float()
+			user += s.summary.UserCostUSD.Float()
 		}
 	}
-	return result.Spend{AgentUSD: result.Known(agent), JudgeUSD: result.Known(judge)}
+	if len(t.set.Shares) > 0 {
+		agent, judge, user = t.set.SumShares()
+	}
+	return result.Spend{AgentUSD: result.Known(agent), JudgeUSD: result.Known(judge), UserUSD: result.Known(user)}
 }
 
-func (t *table) hardQuestions(shown []*series) (flaky, neverPassed result.QuestionList) {
-	some := func(q int, has func(Cell) bool) bool {
-		return slices.ContainsFunc(shown, func(s *series) bool { return has(s.cells[q]) })
+func (t *study) hardQuestions(shown []*series) (flaky, neverPassed result.QuestionList) {
+	some := func(q int, has func(trial.Tally) bool) bool {
+		return slices.ContainsFunc(shown, func(s *series) bool { return has(s.Tallies[q]) })
 	}
-	flaky = t.list(func(q int) bool { return some(q, Cell.flaky) })
+	flaky = t.list(func(q int) bool { return some(q, trial.Tally.Flaky) })
 	neverPassed = t.list(func(q int) bool {
-		return !some(q, func(c Cell) bool { return c.Passed > 0 }) && some(q, func(c Cell) bool { return c.Failed > 0 })
+		return !some(q, func(c trial.Tally) bool { return c.Passed > 0 }) && some(q, func(c trial.Tally) bool { return c.Failed > 0 })
 	})
 	return flaky, neverPassed
 }
 
 // checkComplete reports whether every trial passed or failed, and warns if not.
-func (t *table) checkComplete(variants []*series) bool {
+func (t *study) checkComplete(variants []*series) bool {
 	var planned, inError, missing int
 	causes := tally{}
 	for _, s := range variants {
-		if s.Dropped != nil {
+		if s.Dropped != nil || t.set.Search != nil {
 			continue
 		}
-		planned, inError, missing = planned+s.planned(), inError+s.errors, missing+s.open()-s.errors
+		planned += s.planned()
+		inError += s.errors()
+		if !s.stopped {
+			missing += s.missing()
+		}
 		for _, cause := range s.summary.ErrorCauses {
 			key, name := causeOf(cause.Name)
 			causes.add(key, name)
@@ -145,19 +197,19 @@ func (t *table) checkComplete(variants []*series) bool {
 	}
 	if inError > 0 {
 		t.warn("%d of %s ended in error, counting neither as passes nor as failures. The commonest cause: %s",
-			inError, plural(planned, "trial"), causes.commonest(1)[0].Name)
+			inError, format.Plural(planned, "trial"), causes.commonest(1)[0].Name)
 	}
 	if missing > 0 {
-		t.warn("The results are partial: %d of %s not run.", missing, plural(planned, "trial"))
+		t.warn("The results are partial: %d of %s not run.", missing, format.Plural(planned, "trial"))
 	}
-	return planned > 0 && inError+missing == 0
+	return planned > 0 && (inError+missing == 0 || variants[0].stopped)
 }
 
 // farApart is the gap, in hours, over which a provider or a server may well have changed.
 const farApart = 24
 
 // checkTimes warns of variants whose trials were not made alongside their counterpart's.
-func (t *table) checkTimes(matches ...match) {
+func (t *study) checkTimes(matches ...match) {
 	var apart []string
 	widest, times := 0.0, map[*series][]float64{}
 	for _, m := range matches {
@@ -171,23 +223,24 @@ func (t *table) checkTimes(matches ...match) {
 			}
 		}
 		if hours := sum / shared / 3600; hours >= farApart {
-			apart, widest = append(apart, m.variant.Name), max(widest, hours)
+			apart = append(apart, m.variant.Name)
+			widest = max(widest, hours)
 		}
 	}
 	if len(apart) > 0 {
 		t.warn("%s is compared with trials made far apart in time from its own (up to %s), so a change at the provider "+
 			"could pass for a difference. `sweep apply --fresh` runs them side by side.",
-			eachOf(apart), plural(int(math.Round(widest/24)), "day"))
+			eachOf(apart), format.Plural(int(math.Round(widest/24)), "day"))
 	}
 }
 
 // finishTimes returns when each question's trials finished, on average, or NaN.
 func (s *series) finishTimes() []float64 {
-	times := make([]float64, len(s.cells))
-	for q, cell := range s.cells {
+	times := make([]float64, len(s.Tallies))
+	for q := range s.Tallies {
 		sum, known := 0.0, 0.0
-		for _, at := range s.order[s.start[q]:][:cell.graded()] {
-			if finished := s.all[at].Finished; finished > 0 {
+		for _, at := range s.GradedOf(q) {
+			if finished := s.trials[at].Finished; finished > 0 {
 				sum, known = sum+float64(finished), known+1
 			}
 		}

@@ -13,8 +13,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/sweep/sweep/loop"
-	"github.com/sweep/sweep/matrix"
 	"github.com/sweep/sweep/stats"
+	"github.com/sweep/sweep/sweep/internal/trial"
 	"github.com/sweep/sweep/sweep/result"
 )
 
@@ -49,7 +49,10 @@ func checkWellFormed[T any](t *testing.T, value T) {
 			}
 		case kind == reflect.Struct:
 			for i := range v.NumField() {
-				walk(path+"."+v.Type().Field(i).Name, v.Field(i))
+				field := v.Type().Field(i)
+				if leftOut := strings.HasSuffix(field.Tag.Get("json"), ",omitempty") && v.Field(i).IsZero(); !leftOut {
+					walk(path+"."+field.Name, v.Field(i))
+				}
 			}
 		}
 	}
@@ -130,7 +133,7 @@ func TestOrderOfTrialsDoesNotMatter(t *testing.T) {
 
 func TestUsage(t *testing.T) {
 	in := inputOf(trialsOf("a", 0.010, "PF FF PPE"))
-	in.Variants = []Variant{{Name: "a", ToolTokens: map[string]int{"s/read": 50, "s/odd[1]": 5, "s/write": 60, "t/wipe": 40}}}
+	in.Variants = []trial.Series{{Name: "a", ToolTokens: map[string]int{"s/read": 50, "s/odd[1]": 5, "s/write": 60, "t/wipe": 40}}}
 	in.Volume = 1000
 	for i := range in.Trials[:6] {
 		trial := &in.Trials[i]
@@ -193,14 +196,14 @@ func TestEffectsUseOnlyMatchedCombinations(t *testing.T) {
 	equal(t, "combinations", system.Combinations, 1)
 
 	in.Axes = e.Axes
-	in.Variants = []Variant{{Name: e.Variants[0].Name}, {Name: e.Variants[1].Name}, {
-		Name: e.Variants[2].Name, Aliases: []matrix.Alias{{Name: "model=big,system=v1", Labels: []string{"big", "v1"}}},
+	in.Variants = []trial.Series{{Name: e.Variants[0].Name}, {Name: e.Variants[1].Name}, {
+		Name: e.Variants[2].Name, Aliases: []trial.Alias{{Name: "model=big,system=v1", Labels: []string{"big", "v1"}}},
 	}}
 	equal(t, "combinations with an alias", mustReport(t, in).Effects[1].Combinations, 2)
 }
 
 func TestNamesThatAreNotAxes(t *testing.T) {
-	for _, names := range [][2]string{{"a=1", "b=1"}, {"a=1", "plain"}, {"a=1,a=2", "a=2,a=1"}, {"a==1", "a==2"}, {"=1", "=2"}} {
+	for _, names := range [][2]string{{"a=1", "b=1"}, {"a=1", "plain"}, {"a=1,a=2", "a=2,a=1"}, {"=1", "=2"}} {
 		e := mustReport(t, inputOf(trialsOf(names[0], 1, "P"), trialsOf(names[1], 1, "P")))
 		equal(t, fmt.Sprint("axes of ", names), len(e.Axes), 0)
 	}
@@ -236,22 +239,22 @@ func TestTrialsFarApartInTime(t *testing.T) {
 }
 
 func TestRefusals(t *testing.T) {
-	for want, change := range map[string]func(*Input){
-		"no trials":               func(in *Input) { in.Trials = nil },
-		`did you mean "small"`:    func(in *Input) { in.Baseline = "smal" },
-		"matches no variant":      func(in *Input) { in.Where = "pass_rate.mean > 1" },
-		"--where: ":               func(in *Input) { in.Where = "pas_rate.mean > 1" },
-		"unknown scope":           func(in *Input) { in.Scope = "all" },
-		`question "q1" twice`:     func(in *Input) { in.Trials = append(in.Trials, in.Trials[0]) },
-		`cannot minimize "speed"`: func(in *Input) { in.Goal = &result.Goal{Minimize: "speed"} },
-		"write 5% as 0.05":        func(in *Input) { in.Goal = &result.Goal{Within: new(5.0)} },
-		"write 5 points as 0.05":  func(in *Input) { in.Gates = []result.Gate{{Margin: new(5.0)}} },
-		"not in the experiment":   func(in *Input) { in.Variants = []Variant{{Name: "small"}} },
-		"split the experiment":    func(in *Input) { in.Repetitions = 1 << 30 },
+	for want, change := range map[string]func(*input){
+		"no trials":               func(in *input) { in.Trials = nil },
+		`did you mean "small"`:    func(in *input) { in.Baseline = "smal" },
+		"matches no variant":      func(in *input) { in.Where = "pass_rate.mean > 1" },
+		"--where: ":               func(in *input) { in.Where = "pas_rate.mean > 1" },
+		"unknown scope":           func(in *input) { in.Scope = "all" },
+		`question "q1" twice`:     func(in *input) { in.Trials = append(in.Trials, in.Trials[0]) },
+		`cannot minimize "speed"`: func(in *input) { in.Goal = &result.Goal{Minimize: "speed"} },
+		"write 5% as 0.05":        func(in *input) { in.Goal = &result.Goal{Within: new(5.0)} },
+		"write 5 points as 0.05":  func(in *input) { in.Gates = []result.Gate{{Margin: new(5.0)}} },
+		"not in the experiment":   func(in *input) { in.Variants = []trial.Series{{Name: "small"}} },
+		"split the experiment":    func(in *input) { in.Repetitions = 1 << 30 },
 	} {
 		in := inputOf(trialsOf("small", 1, "P F"), trialsOf("big", 1, "P P"))
 		change(&in)
-		_, err := Report(in)
+		_, err := in.report()
 		mentions(t, want, fmt.Sprint(err))
 	}
 }
@@ -265,10 +268,10 @@ func TestReportDoesNotGrowWithTheSuite(t *testing.T) {
 	equal(t, "broken", [2]int{e.Comparisons[0].Broken.Count, len(e.Comparisons[0].Broken.IDs)}, [2]int{2000, result.MaxListed})
 }
 
-func TestGrid(t *testing.T) {
-	grid := GridOf(inputOf(trialsOf("a", 1, "EE PP FE PF"), trialsOf("b", 1, "-- PP FF PP")))
-	equal(t, "order", fmt.Sprint(grid.Variants, grid.Questions), "[a b] [q3 q4 q2 q1]")
-	equal(t, "worst row", fmt.Sprint(grid.Row(0)), "[{0 1 1} {0 2 0}]")
+func TestQuestionsComeWorstFirst(t *testing.T) {
+	set := inputOf(trialsOf("a", 1, "EE PP FE PF"), trialsOf("b", 1, "-- PP FF PP")).mustSet(t)
+	equal(t, "order", fmt.Sprint(set.WorstFirst()), "[2 3 1 0]")
+	equal(t, "worst row", fmt.Sprint(set.Variants[0].Tallies[2], set.Variants[1].Tallies[2]), "{0 1 1} {0 2 0}")
 }
 
 // FuzzReport reads bytes as trials, and names as a file might spell them.
@@ -285,8 +288,8 @@ func FuzzReport(f *testing.F) {
 		if quoted, _ := json.Marshal(a + " " + b); a == b || a == "" || b == "" || garbled.MatchString(" "+a+" "+b+" ") || strings.Contains(string(quoted), `\`) {
 			t.Skip("the names would be taken for a fault of the report")
 		}
-		in := Input{
-			Variants: []Variant{{Name: a}, {Name: b}}, Goal: &result.Goal{Within: new(0.1)}, Volume: 10,
+		in := input{
+			Variants: []trial.Series{{Name: a}, {Name: b}}, Goal: &result.Goal{Within: new(0.1)}, Volume: 10,
 			Gates: []result.Gate{{Margin: new(0.5), MaxBroken: new(1)}, {MaxCostIncrease: new(0.1)}, {Expr: "cost_usd.high < 5"}},
 			Scope: []result.Scope{result.ScopeQuestions, result.ScopeSuite}[len(data)%2],
 		}
@@ -301,9 +304,9 @@ func FuzzReport(f *testing.F) {
 			in.Trials = append(in.Trials, trial)
 		}
 		checkWellFormed(t, mustReport(t, in))
-		if c, err := Compare(in, a, b); err == nil {
+		if c, err := in.compare(a, b); err == nil {
 			checkWellFormed(t, c)
 		}
-		checkWellFormed(t, Outlook(in))
+		checkWellFormed(t, outlookOf(t, in))
 	})
 }

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sweep/sweep/stats"
+	"github.com/sweep/sweep/sweep/internal/format"
 	"github.com/sweep/sweep/sweep/result"
 )
 
@@ -15,48 +15,98 @@ const asWell = 0.05
 
 // describeComparison writes one sentence, such as
 // "v2 answers as well as v1 (+1 point, -3 to +5) for 34% less (29 to 38%)."
-func (t *table) describeComparison(c *result.Comparison) string {
+func (t *study) describeComparison(c *result.Comparison) string {
 	if c.Questions == 0 {
 		return fmt.Sprintf("%s and %s have no graded question in common.", c.Variant, c.Against)
 	}
-	variant, against := t.byName[c.Variant], t.byName[c.Against]
-	text := describeQuality(c, variant, against) + describeCost(c.CostUSD)
-	if open := variant.open() + against.open(); open > 0 && !c.Descriptive {
-		text += fmt.Sprintf(", with %s missing or in error", plural(open, "trial"))
+	variant, _ := t.find(c.Variant) // the comparison was made of these two
+	against, _ := t.find(c.Against)
+	text := t.describeQuality(c, variant, against) + describeCost(c.CostUSD) + t.describeScore(c)
+	if open := variant.open() + against.open(); open > 0 && !c.Descriptive && !variant.stopped {
+		text += fmt.Sprintf(", with %s missing or in error", format.Plural(open, "trial"))
 	}
 	return text + "."
 }
 
-func describeQuality(c *result.Comparison, variant, against *series) string {
-	d := c.PassRate
-	figures := signedPoints(d.Difference, rough)
+func (t *study) describeQuality(c *result.Comparison, variant, against *series) string {
+	d := c.On(t.set.Quality.Name())
+	figures := t.figures(d.Difference)
 	switch {
+	case t.set.Search != nil:
+		return fmt.Sprintf("In the trials that the search picked, %s stood at %s against %s", c.Variant, figures, c.Against)
 	case c.Descriptive:
 		return fmt.Sprintf("When the race ended this comparison, %s stood at %s against %s", c.Variant, figures, c.Against)
-	case !d.Difference.Low.IsKnown():
+	case c.Questions == 1 && !d.Difference.Low.IsKnown() && t.quality == passRate:
 		q := 0
-		for variant.cells[q].graded() == 0 || against.cells[q].graded() == 0 {
+		for variant.Tallies[q].Graded() == 0 || against.Tallies[q].Graded() == 0 {
 			q++
 		}
-		return fmt.Sprintf("On one question, %s passed %d of %d and %s %d of %d", c.Variant,
-			variant.cells[q].Passed, variant.cells[q].graded(), c.Against, against.cells[q].Passed, against.cells[q].graded())
-	case d.Verdict != result.Inconclusive:
+		own, other := variant.Tallies[q], against.Tallies[q]
+		return fmt.Sprintf("On one question, %s passed %d of %d and %s %d of %d",
+			c.Variant, own.Passed, own.Graded(), c.Against, other.Passed, other.Graded())
+	case d.Verdict != result.Inconclusive && variant.stopped:
+		return fmt.Sprintf("%s answers %s than %s (%s when the run stopped)",
+			c.Variant, d.Verdict, c.Against, t.figures(result.Estimate{Mean: d.Difference.Mean}))
+	case d.OnQuestions.Verdict != result.Inconclusive && d.Verdict != result.Inconclusive:
 		return fmt.Sprintf("%s answers %s than %s (%s)", c.Variant, d.Verdict, c.Against, figures)
+	case d.OnSuite.Verdict != result.Inconclusive:
+		return fmt.Sprintf("%s answers %s than %s on these %s (%s; %s)", c.Variant, d.OnSuite.Verdict, c.Against,
+			format.Plural(c.Questions, "question"), t.figures(d.ByScope.Suite), t.tooFew())
 	case d.P.Float() < significance:
-		direction := result.Worse
-		if d.Difference.Mean.Float() > 0 {
-			direction = result.Better
-		}
 		return fmt.Sprintf("%s may answer %s than %s (%s, which could be chance among so many comparisons)",
-			c.Variant, direction, c.Against, figures)
-	case d.Difference.Low.Float() >= -asWell:
-		return fmt.Sprintf("%s answers as well as %s (%s)", c.Variant, c.Against, figures)
+			c.Variant, directionOf(d), c.Against, figures)
+	case d.Difference.Low.Float() >= -asWell && !isWorse(&c.Score) && !t.set.StopEarly:
+		return fmt.Sprintf("%s answers as well as %s%s (%s)", c.Variant, c.Against, t.onThese(), figures)
+	case t.quality == passRate && isWorse(&c.Score):
+		return fmt.Sprintf("%s is not shown to pass more or less often than %s (%s)", c.Variant, c.Against, figures)
 	}
 	return fmt.Sprintf("%s is not shown to answer better or worse than %s (%s)", c.Variant, c.Against, figures)
 }
 
+// figures writes a difference in quality, and names the quality unless it is the pass rate.
+func (t *study) figures(difference result.Estimate) string {
+	if t.quality == passRate {
+		return signedPoints(difference, rough)
+	}
+	return t.set.Quality.Label() + " " + signedPoints(difference, rough)
+}
+
+func (t *study) onThese() string {
+	if t.scope == result.ScopeSuite {
+		return " on these questions"
+	}
+	return ""
+}
+
+func (t *study) tooFew() string {
+	if t.groups != nil {
+		return "they have too few sources to say so of others"
+	}
+	return "that is too few to say so of others"
+}
+
+func isWorse(d *result.Difference) bool {
+	return d.OnQuestions.Verdict == result.Worse || d.OnSuite.Verdict == result.Worse
+}
+
+// describeScore adds what part marks show, where the verdict is about something else.
+func (t *study) describeScore(c *result.Comparison) string {
+	d := &c.Score
+	switch {
+	case t.quality == score || !t.scored || c.Descriptive:
+		return ""
+	case d.OnQuestions.Verdict != result.Inconclusive:
+		return fmt.Sprintf("; its score is %s (%s)", d.OnQuestions.Verdict, signedPoints(d.ByScope.Questions, rough))
+	case d.OnSuite.Verdict != result.Inconclusive:
+		return fmt.Sprintf("; its score is %s on these questions (%s)", d.OnSuite.Verdict, signedPoints(d.ByScope.Suite, rough))
+	}
+	return ""
+}
+
 func describeCost(r result.Ratio) string {
-	ratio, low, high := r.Ratio.Mean.Float(), r.Ratio.Low.Float(), r.Ratio.High.Float()
+	ratio := r.Ratio.Mean.Float()
+	low := r.Ratio.Low.Float()
+	high := r.Ratio.High.Float()
 	roughly := ""
 	if r.Rough {
 		roughly = "roughly "
@@ -67,7 +117,7 @@ func describeCost(r result.Ratio) string {
 	case r.Variant.Float() == 0 && r.Against.Float() == 0:
 		return "; neither costs anything"
 	case r.Against.Float() == 0:
-		return fmt.Sprintf(" for %s a trial against nothing", dollars(r.Variant.Float()))
+		return fmt.Sprintf(" for %s a trial against nothing", format.USD(r.Variant.Float()))
 	case ratio == 0:
 		return " at no cost"
 	case r.Verdict == result.Better:
@@ -108,13 +158,24 @@ func costChange(ratio float64) string {
 }
 
 // describeExperiment writes the finding, then what the gates said.
-func describeExperiment(e *result.Experiment) string {
-	sentences := []string{describeFinding(e)}
+func (t *study) describeExperiment(e *result.Experiment, c *contest) string {
+	sentences := []string{t.describeFinding(e, c)}
+	if e.Holdout != nil && (e.Holdout.Chosen != "" || t.set.Optimized) {
+		sentences[0] = e.Holdout.Summary
+	} else if e.Holdout != nil {
+		sentences = append(sentences, e.Holdout.Summary)
+	}
+	if e.Part != "" {
+		sentences[0] = fmt.Sprintf("This is only a part of the experiment (%s). %s", e.Part, sentences[0])
+	}
 	if e.Where != "" {
 		sentences[0] = fmt.Sprintf("Only variants where `%s` take part. %s", e.Where, sentences[0])
 	}
 	if gates := describeGates(e.Gates); gates != "" {
 		sentences = append(sentences, gates)
+	}
+	if e.StoppedEarly {
+		sentences = append(sentences, "The run stopped early, once that was decided, so its figures may overstate the difference.")
 	}
 	if !e.Complete {
 		sentences = append(sentences, "The results are incomplete.")
@@ -122,48 +183,75 @@ func describeExperiment(e *result.Experiment) string {
 	return strings.Join(sentences, " ")
 }
 
-func describeFinding(e *result.Experiment) string {
+func (t *study) describeFinding(e *result.Experiment, c *contest) string {
 	first := slices.IndexFunc(e.Variants, func(v result.Variant) bool { return v.Questions > 0 })
 	switch {
 	case first < 0:
 		return "No trial has passed or failed."
+	case e.Search != nil:
+		return t.describeSearch(e)
 	case e.Winner != "":
-		text := fmt.Sprintf("%s wins as %s: it %s", e.Winner, e.Goal.Description, describeVariant(e.Variant(string(e.Winner))))
-		if e.Goal.Frequency.IsKnown() {
-			text += fmt.Sprintf(", and wins %s%% of the time when questions are resampled", rough(e.Goal.Frequency.Float()))
-		}
-		return text + "."
+		return e.Goal.Summary + " " + t.describeWinner(e, c.growth)
 	case e.Goal != nil:
-		return fmt.Sprintf("There is no winner: %s.", e.Goal.Reason)
+		return e.Goal.Summary
 	case len(e.Comparisons) == 1:
 		return e.Comparisons[0].Summary
 	case len(e.Comparisons) == 0:
-		return fmt.Sprintf("%s %s.", e.Variants[first].Name, describeVariant(&e.Variants[first]))
+		return fmt.Sprintf("%s %s.", e.Variants[first].Name, t.describeVariant(&e.Variants[first], false))
 	}
-	verdicts, against := map[result.Verdict]int{}, e.Baseline
-	for _, c := range e.Comparisons {
-		if verdicts[c.PassRate.Verdict]++; c.Against != e.Baseline {
+	return t.describeComparisons(e)
+}
+
+func (t *study) describeComparisons(e *result.Experiment) string {
+	verdicts := map[result.Verdict]int{}
+	onlyHere := map[result.Verdict]int{}
+	against := e.Baseline
+	for i := range e.Comparisons {
+		d := e.Comparisons[i].On(e.Quality)
+		verdicts[d.Verdict]++
+		if d.Verdict == result.Inconclusive {
+			onlyHere[d.OnSuite.Verdict]++
+		}
+		if e.Comparisons[i].Against != e.Baseline {
 			against = "their counterparts"
 		}
 	}
+	text := fmt.Sprintf("Against %s, %s better and %d worse%s, with %d not shown to differ.", against,
+		format.Counted(verdicts[result.Better], "variant answers", "variants answer"), verdicts[result.Worse],
+		t.onThese(), verdicts[result.Inconclusive])
 	if verdicts[result.Inconclusive] == len(e.Comparisons) {
-		return fmt.Sprintf("None of %s is shown to answer better or worse than %s.", plural(len(e.Comparisons), "variant"), against)
+		text = fmt.Sprintf("None of %s is shown to answer better or worse than %s.",
+			format.Plural(len(e.Comparisons), "variant"), against)
 	}
-	return fmt.Sprintf("Against %s, %s better and %d worse, with %d not shown to differ.", against,
-		counted(verdicts[result.Better], "variant answers", "variants answer"), verdicts[result.Worse], verdicts[result.Inconclusive])
+	if onlyHere[result.Better]+onlyHere[result.Worse] > 0 {
+		text += fmt.Sprintf(" On exactly these questions, %d of those not shown to differ did better and %d worse.",
+			onlyHere[result.Better], onlyHere[result.Worse])
+	}
+	return text
 }
 
-func describeVariant(v *result.Variant) string {
-	rate, suite := v.Metrics[result.PassRate], v.PassRateByScope.Suite
-	text := fmt.Sprintf("passes %s%% (%s to %s%%)", rough(rate.Mean.Float()), rough(rate.Low.Float()), rough(rate.High.Float()))
-	if !rate.Low.IsKnown() {
+// describeVariant leaves out the interval of one that was picked for its results, which flatter it.
+func (t *study) describeVariant(v *result.Variant, picked bool) string {
+	quality := v.Metrics[t.set.Quality.Name()]
+	text := fmt.Sprintf("passes %s%%", rough(quality.Mean.Float()))
+	if t.quality != passRate {
+		text = fmt.Sprintf("has a %s of %s%%", t.set.Quality.Label(), rough(quality.Mean.Float()))
+	}
+	switch suite := v.PassRateByScope.Suite; {
+	case picked:
+	case quality.Low.IsKnown():
+		text += fmt.Sprintf(" (%s to %s%%)", rough(quality.Low.Float()), rough(quality.High.Float()))
+	case t.quality == passRate && v.Questions == 1:
 		text = fmt.Sprintf("passed %d of %d (%s to %s%% on this question)",
 			v.Passed, v.Passed+v.Failed, rough(suite.Low.Float()), rough(suite.High.Float()))
 	}
-	if cost := mean(v, costUSD); !math.IsNaN(cost) {
-		text += fmt.Sprintf(" at %s a trial", dollars(cost))
+	if t.scored && t.quality == passRate && !math.IsNaN(mean(v, score)) {
+		text += fmt.Sprintf(", with a score of %s%%,", rough(mean(v, score)))
 	}
-	return text
+	if cost := mean(v, costUSD); !math.IsNaN(cost) {
+		text += fmt.Sprintf(" at %s a trial", format.USD(cost))
+	}
+	return strings.TrimSuffix(text, ",")
 }
 
 func describeGates(gates []result.GateResult) string {
@@ -180,14 +268,17 @@ func describeGates(gates []result.GateResult) string {
 		for _, g := range gates {
 			// A variant that a race dropped is skipped as a matter of course.
 			if g.Verdict == kind.verdict && (g.Verdict != result.GateSkipped || len(g.Conditions) > 0 || g.Variant == "") {
-				names, variants = append(names, g.Name), append(variants, string(g.Variant))
+				names = append(names, g.Name)
+				variants = append(variants, string(g.Variant))
 			}
 		}
 		slices.Sort(variants)
-		names, variants = slices.Compact(names), slices.Compact(variants)
+		names = slices.Compact(names)
+		variants = slices.Compact(variants)
 		whom := ""
 		if kind.verdict == result.GateFail || kind.verdict == result.GateInconclusive {
-			if whom = " for " + plural(len(variants), "variant"); len(variants) == 1 {
+			whom = " for " + format.Plural(len(variants), "variant")
+			if len(variants) == 1 {
 				whom = " for " + variants[0]
 			}
 		}
@@ -198,39 +289,4 @@ func describeGates(gates []result.GateResult) string {
 		}
 	}
 	return ""
-}
-
-func (t *table) scopeNote() string {
-	if t.scope == result.ScopeSuite {
-		return "Intervals are 95%, and are about exactly these questions (scope: suite)."
-	}
-	return "Intervals are 95%, and are about questions like these (scope: questions)."
-}
-
-func (t *table) costNote(variants []result.Variant) []string {
-	units := "questions"
-	if t.scope == result.ScopeSuite {
-		units = "trials"
-	}
-	if slices.ContainsFunc(variants, func(v result.Variant) bool { return v.Rough }) {
-		return []string{fmt.Sprintf("Intervals of cost, tokens and time, and verdicts drawn from them, are rough below %d %s, "+
-			"and are left out below %d.", roughBelow, units, stats.MinAmounts)}
-	}
-	return nil
-}
-
-// notes say how to read the report's figures.
-func (t *table) notes(e *result.Experiment) []string {
-	notes := append([]string{t.scopeNote()}, t.costNote(e.Variants)...)
-	if len(matchesOf(t.series)) > 1 {
-		notes = append(notes, "Verdicts on pass rate are adjusted for multiple comparisons (Holm). "+
-			"Intervals, gates and verdicts on cost, tokens and time are not adjusted.")
-	}
-	if slices.ContainsFunc(e.Variants, func(v result.Variant) bool { return v.Dropped != nil }) {
-		notes = append(notes, "The figures of variants that the race dropped are partial, and take no part in tests, effects or the front. One of them may have the best pass rate.")
-	}
-	if len(e.Effects) == 0 && len(e.Axes) > 1 && len(e.Comparisons) > 1 {
-		notes = append(notes, "No effect of an axis is given, because no two variants with results differ in one axis alone.")
-	}
-	return notes
 }

@@ -9,6 +9,7 @@ import (
 
 	"gonum.org/v1/gonum/stat/distuv"
 
+	"github.com/sweep/sweep/sweep/internal/trial"
 	"github.com/sweep/sweep/sweep/result"
 )
 
@@ -49,7 +50,7 @@ func (s *simulator) rates(w world) []float64 {
 }
 
 // run draws the trials of variants whose chance on question q is chance(variant, q). They last until the next run.
-func (s *simulator) run(names []string, chance func(variant, q int) float64) Input {
+func (s *simulator) run(names []string, chance func(variant, q int) float64) input {
 	s.trials = s.trials[:0]
 	for v, name := range names {
 		for q, id := range s.ids {
@@ -63,7 +64,7 @@ func (s *simulator) run(names []string, chance func(variant, q int) float64) Inp
 			}
 		}
 	}
-	return Input{Trials: s.trials}
+	return input{Trials: s.trials}
 }
 
 // atLeast fails if a simulated share is under want by more than chance explains: three standard errors.
@@ -98,7 +99,7 @@ func TestSimulatedCoverage(t *testing.T) {
 				for _, rate := range rates {
 					onSuite += rate / float64(len(rates))
 				}
-				table, err := newTable(s.run([]string{"a"}, func(_, q int) float64 { return rates[q] }))
+				table, err := newStudy(s.run([]string{"a"}, func(_, q int) float64 { return rates[q] }).mustSet(t), Query{})
 				if err != nil {
 					t.Fatal(err)
 				}
@@ -196,7 +197,7 @@ func TestSimulatedPower(t *testing.T) {
 				found[i] += one(e.Comparisons[0].PassRate.Verdict == result.Worse)
 			}
 		}
-		promised := Outlook(Input{Variants: []Variant{{Name: "a"}, {Name: "b"}}, Questions: s.ids, Repetitions: s.repetitions})
+		promised := outlookOf(t, input{Variants: []trial.Series{{Name: "a"}, {Name: "b"}}, Questions: s.ids, Repetitions: s.repetitions})
 		if promised.Detectable.Float() <= 0.2 {
 			atLeast(t, "20 points found, where the outlook says that they will be", found[1], draws, 0.8)
 		}
@@ -236,7 +237,7 @@ func TestSimulatedOutlook(t *testing.T) {
 		gate      result.Gate
 	}{{100, result.Gate{Margin: new(0.07)}}, {40, result.Gate{MaxBroken: new(0)}}} {
 		s := newSimulator(c.questions, 3)
-		draw := func() Input {
+		draw := func() input {
 			rates := s.rates(world{0.8, 0.5})
 			in := s.run([]string{"a", "b"}, func(_, q int) float64 { return rates[q] })
 			in.Gates = []result.Gate{c.gate}
@@ -244,7 +245,7 @@ func TestSimulatedOutlook(t *testing.T) {
 		}
 		var predicted, actual float64
 		for range 10 {
-			predicted += Outlook(draw()).Gates[0].HarmlessPass.Float() / 10
+			predicted += outlookOf(t, draw()).Gates[0].HarmlessPass.Float() / 10
 		}
 		for range 400 {
 			actual += float64(one(mustReport(t, draw()).Gates[0].Verdict == result.GatePass)) / 400

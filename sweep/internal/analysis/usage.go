@@ -9,6 +9,7 @@ import (
 	"unicode"
 
 	"github.com/sweep/sweep/loop"
+	"github.com/sweep/sweep/sweep/internal/format"
 	"github.com/sweep/sweep/sweep/result"
 )
 
@@ -20,25 +21,29 @@ const (
 )
 
 // addUsage fills in where a variant's money, errors and tool calls went.
-func (t *table) addUsage(s *series, v *result.Variant) {
-	var agent, judge total
-	var wait, input, cache, judging float64
-	stops, causes, tools := tally{}, tally{}, map[string]*result.ToolUse{}
+func (t *study) addUsage(s *series, v *result.Variant) {
+	var agent, judge, user total
+	var wait, input, cache, judging, playing float64
+	stops := tally{}
+	causes := tally{}
+	tools := map[string]*result.ToolUse{}
 	limited := 0.0
-	for q, cell := range s.cells {
-		for i, at := range s.order[s.start[q]:s.start[q+1]] {
-			trial, graded := &s.all[at], i < cell.graded()
+	for q, cell := range s.Tallies {
+		for i, at := range s.Of(q) {
+			trial, graded := &s.trials[at], i < cell.Graded()
 			agent.add(trial.CostUSD, graded)
 			judge.add(trial.JudgeCostUSD, graded)
+			user.add(trial.UserCostUSD, graded)
 			if !graded {
 				causes.add(causeOf(trial.Error))
 				continue
 			}
-			weight := 1 / float64(cell.graded()*s.answered)
+			weight := 1 / float64(cell.Graded()*s.answered)
 			wait += weight * trial.WaitMS.Float()
 			input += weight * trial.InputCostUSD.Float()
 			cache += weight * trial.CacheCostUSD.Float()
 			judging += weight * trial.JudgeCostUSD.Float()
+			playing += weight * trial.UserCostUSD.Float()
 			if trial.StopReason != "" {
 				stops.add(string(trial.StopReason), string(trial.StopReason))
 			}
@@ -46,10 +51,13 @@ func (t *table) addUsage(s *series, v *result.Variant) {
 			countCalls(tools, trial.Tools)
 		}
 	}
-	v.AgentCostUSD, v.JudgeCostUSD = agent.number(), judge.number()
-	v.ErrorRate = result.Known(float64(s.errors) / float64(v.Trials))
+	v.AgentCostUSD = agent.number()
+	v.JudgeCostUSD = judge.number()
+	v.UserCostUSD = user.number()
+	v.ErrorRate = result.Known(float64(s.errors()) / float64(v.Trials))
 	v.LimitRate = result.Known(limited / float64(s.graded()))
-	v.ErrorCauses, v.StopReasons = causes.commonest(maxCauses), stops.commonest(result.MaxListed)
+	v.ErrorCauses = causes.commonest(maxCauses)
+	v.StopReasons = stops.commonest(result.MaxListed)
 	v.Tools = mostCalled(tools, s.graded())
 	if s.graded() == 0 {
 		return
@@ -58,7 +66,7 @@ func (t *table) addUsage(s *series, v *result.Variant) {
 	v.CostSplit = result.CostSplit{
 		InputUSD: result.Known(input), CacheUSD: result.Known(cache),
 		OutputUSD: result.Known(max(v.Metrics["token_cost_usd"].Mean.Float()-input-cache, 0)),
-		ToolsUSD:  v.Metrics["tool_cost_usd"].Mean, JudgeUSD: result.Known(judging),
+		ToolsUSD:  v.Metrics["tool_cost_usd"].Mean, JudgeUSD: result.Known(judging), UserUSD: result.Known(playing),
 	}
 	v.UnusedTools = s.unusedTools(v)
 }
@@ -72,7 +80,8 @@ type total struct {
 
 func (t *total) add(cost result.Number, graded bool) {
 	if cost.IsKnown() || graded {
-		t.sum, t.known = t.sum+cost.Float(), true
+		t.sum = t.sum + cost.Float()
+		t.known = true
 	} else {
 		t.skipped = true
 	}
@@ -119,7 +128,7 @@ func (t tally) commonest(most int) []result.Count {
 // causeOf shortens an error, and gives it a key that ignores request ids,
 // ports and times but not short numbers such as a status.
 func causeOf(message string) (key, name string) {
-	name = cmp.Or(clip(strings.Join(strings.Fields(message), " "), maxCauseLength), "no cause recorded")
+	name = cmp.Or(format.Clip(strings.Join(strings.Fields(message), " "), maxCauseLength), "no cause recorded")
 	words := slices.DeleteFunc(strings.Fields(name), func(word string) bool {
 		return len(strings.TrimFunc(word, unicode.IsPunct)) > 3 && strings.ContainsAny(word, "0123456789")
 	})
@@ -133,7 +142,9 @@ func countCalls(tools map[string]*result.ToolUse, calls []result.ToolCalls) {
 			use = &result.ToolUse{Tool: c.Tool}
 			tools[c.Tool] = use
 		}
-		use.Calls, use.Errors, use.Trials = use.Calls+c.Calls, use.Errors+c.Errors, use.Trials+1
+		use.Calls = use.Calls + c.Calls
+		use.Errors = use.Errors + c.Errors
+		use.Trials = use.Trials + 1
 	}
 }
 
@@ -153,15 +164,15 @@ func (s *series) unusedTools(v *result.Variant) *result.UnusedTools {
 		return nil
 	}
 	called := map[string]bool{}
-	for _, at := range s.order {
-		for _, c := range s.all[at].Tools {
+	for _, at := range s.Cells() {
+		for _, c := range s.trials[at].Tools {
 			called[c.Tool] = true
 		}
 	}
 	unused := result.UnusedTools{Shown: len(s.ToolTokens)}
 	var keep []string
 	for tool, tokens := range s.ToolTokens {
-		if called[tool] {
+		if called[tool] || slices.Contains(s.NeededTools, tool) {
 			keep = append(keep, strconv.Quote(literalGlob(tool)))
 			continue
 		}

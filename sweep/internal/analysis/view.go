@@ -8,13 +8,17 @@ import (
 
 	"github.com/sweep/sweep/loop"
 	"github.com/sweep/sweep/stats"
+	"github.com/sweep/sweep/sweep/internal/trial"
 	"github.com/sweep/sweep/sweep/result"
 )
 
-// A measure is the pass rate, or an index into [result.MeasurementNames].
+// A measure is the pass rate, the score of the check that the quality names, or an index into [result.MeasurementNames].
 type measure int
 
-const passRate measure = -1
+const (
+	checkScore measure = -2
+	passRate   measure = -1
+)
 
 var measureNames = result.MeasurementNames()
 
@@ -49,8 +53,18 @@ func (m measure) String() string {
 	return measureNames[m]
 }
 
+func measureOf(quality trial.Quality) measure {
+	switch {
+	case quality.IsPassRate():
+		return passRate
+	case quality == trial.ByScore:
+		return score
+	}
+	return checkScore
+}
+
 // isRate reports whether m runs from 0 to 1.
-func (m measure) isRate() bool { return m == passRate || m == score }
+func (m measure) isRate() bool { return m < 0 || trial.Measurements[m].Most == 1 }
 
 // A view is a variant's values of one measure. The trials that are missing or
 // in error are left out, or else count as fill.
@@ -70,18 +84,18 @@ func (v view) filledWith(fill float64) view {
 
 // value is a trial's measurement. Where a timeout cut off its only request, the variant's mean stands
 // in: zero would reward timing out, and unknown would lose the variant's cost for one trial.
-func (s *series) value(at int32, m measure) float64 {
-	value := s.all[at].All()[m]
-	if value.IsKnown() || !wasCutOff(&s.all[at]) {
+func (s *series) value(at trial.Cell, m measure) float64 {
+	value := s.trials[at].All()[m]
+	if value.IsKnown() || !wasCutOff(&s.trials[at]) {
 		return value.Float()
 	}
 	if s.standIns == nil {
 		s.standIns = make([]float64, len(measureNames))
 		count := 0.0
-		for _, other := range s.order {
-			if trial := &s.all[other]; isGraded(trial) && !wasCutOff(trial) {
+		for _, other := range s.Cells() {
+			if t := &s.trials[other]; trial.IsGraded(t) && !wasCutOff(t) {
 				count++
-				for m, value := range trial.All() {
+				for m, value := range t.All() {
 					s.standIns[m] += value.Float()
 				}
 			}
@@ -91,31 +105,33 @@ func (s *series) value(at int32, m measure) float64 {
 	return s.standIns[m]
 }
 
-func wasCutOff(trial *result.Trial) bool {
-	return trial.StopReason == loop.StopTimeout && !trial.InputTokens.IsKnown()
+func wasCutOff(t *result.Trial) bool {
+	return t.StopReason == loop.StopTimeout && !t.InputTokens.IsKnown()
 }
 
 // size is the number of values that question q has.
 func (v view) size(q int) int {
 	if v.filled {
-		return v.repetitions
+		return v.Repetitions
 	}
-	return v.cells[q].graded()
+	return v.Tallies[q].Graded()
 }
 
 // appendValues appends question q's values, by repetition. An unknown one is NaN.
 func (v view) appendValues(out []float64, q int) []float64 {
-	from, graded := int(v.start[q]), v.cells[q].graded()
-	gaps, first := v.size(q)-graded, len(out)
-	inError := v.order[from+graded : v.start[q+1]]
-	for i := from; i < from+graded; i++ {
-		for ; gaps > 0 && len(out)-first+1 < v.all[v.order[i]].Repetition; gaps-- {
+	gaps := v.size(q) - v.Tallies[q].Graded()
+	first := len(out)
+	inError := v.ErrorsOf(q)
+	for _, at := range v.GradedOf(q) {
+		for ; gaps > 0 && len(out)-first+1 < v.trials[at].Repetition; gaps-- {
 			out = append(out, v.filling(inError, gaps-1))
 		}
 		switch {
+		case v.measure == checkScore:
+			out = append(out, v.trials[at].CheckScore.Float())
 		case v.measure != passRate:
-			out = append(out, v.value(v.order[i], v.measure))
-		case v.passes[i]:
+			out = append(out, v.value(at, v.measure))
+		case v.trials[at].Outcome == result.Pass:
 			out = append(out, 1)
 		default:
 			out = append(out, 0)
@@ -129,9 +145,9 @@ func (v view) appendValues(out []float64, q int) []float64 {
 
 // filling is what one of a question's open trials counts as. One in error has consumed at least
 // what it shows, and exactly that if only its judge broke.
-func (v view) filling(inError []int32, gap int) float64 {
+func (v view) filling(inError []trial.Cell, gap int) float64 {
 	if gap < len(inError) && !v.measure.isRate() {
-		if consumed := v.all[inError[gap]].All()[v.measure]; consumed.IsKnown() {
+		if consumed := v.trials[inError[gap]].All()[v.measure]; consumed.IsKnown() {
 			return max(v.fill, consumed.Float())
 		}
 	}
@@ -141,14 +157,14 @@ func (v view) filling(inError []int32, gap int) float64 {
 // trialValues returns the value of every trial.
 func (v view) trialValues() []float64 {
 	values := make([]float64, 0, v.graded())
-	if v.measure != passRate && !v.filled && v.errors == 0 {
+	if v.measure >= 0 && !v.filled && v.errors() == 0 {
 		// A loop this tight lets the processor fetch many trials at once.
-		for _, at := range v.order {
+		for _, at := range v.Cells() {
 			values = append(values, v.value(at, v.measure))
 		}
 		return values
 	}
-	for q := range v.cells {
+	for q := range v.Tallies {
 		values = v.appendValues(values, q)
 	}
 	return values
@@ -156,12 +172,21 @@ func (v view) trialValues() []float64 {
 
 // questionMeans returns each question's mean, or NaN where it has none. The caller must not change it.
 func (v view) questionMeans() []float64 {
-	if !v.filled && v.measure == passRate {
+	switch {
+	case v.filled:
+		return v.averageQuestions()
+	case v.measure == passRate:
 		return v.rates
-	} else if !v.filled {
+	case v.measure >= 0:
 		return v.measuredMeans()[v.measure]
+	case v.checkMeans == nil:
+		v.checkMeans = v.averageQuestions()
 	}
-	means := make([]float64, len(v.cells))
+	return v.checkMeans
+}
+
+func (v view) averageQuestions() []float64 {
+	means := make([]float64, len(v.Tallies))
 	var values []float64
 	for q := range means {
 		values = v.appendValues(values[:0], q)
@@ -178,13 +203,13 @@ func (s *series) measuredMeans() [][]float64 {
 	}
 	s.means = make([][]float64, len(measureNames))
 	for m := range s.means {
-		s.means[m] = make([]float64, len(s.cells))
+		s.means[m] = make([]float64, len(s.Tallies))
 	}
 	sums := make([]float64, len(s.means))
-	for q, cell := range s.cells {
+	for q, cell := range s.Tallies {
 		clear(sums)
-		for _, at := range s.order[s.start[q]:][:cell.graded()] {
-			for m, value := range s.all[at].All() {
+		for _, at := range s.GradedOf(q) {
+			for m, value := range s.trials[at].All() {
 				if value.IsKnown() {
 					sums[m] += value.Float()
 				} else {
@@ -193,7 +218,7 @@ func (s *series) measuredMeans() [][]float64 {
 			}
 		}
 		for m, sum := range sums {
-			s.means[m][q] = sum / float64(cell.graded())
+			s.means[m][q] = sum / float64(cell.Graded())
 		}
 	}
 	return s.means
@@ -201,8 +226,11 @@ func (s *series) measuredMeans() [][]float64 {
 
 // even returns the number of units that every question has in a scope, or 0 if they differ.
 func (v view) even(scope result.Scope) int {
-	units := unitsIn(scope, v.repetitions)
-	if v.filled || v.open() == 0 || units == 1 && v.answered == len(v.cells) {
+	units := unitsIn(scope, v.Repetitions)
+	if v.groupsIn(scope) != nil {
+		return 0
+	}
+	if v.filled || v.open() == 0 || units == 1 && v.answered == len(v.Tallies) {
 		return units
 	}
 	return 0
@@ -237,7 +265,7 @@ func (v view) estimate(scope result.Scope) result.Estimate {
 func (v view) percentiles() result.Percentiles {
 	var values []float64
 	if v.measure == passRate {
-		values = v.sample(result.ScopeQuestions).x
+		values = slices.DeleteFunc(slices.Clone(v.questionMeans()), math.IsNaN)
 	} else {
 		values = v.trialValues()
 	}
@@ -247,7 +275,8 @@ func (v view) percentiles() result.Percentiles {
 	slices.Sort(values)
 	at := func(share float64) result.Number {
 		rank, part := math.Modf(share * float64(len(values)-1))
-		low, high := values[int(rank)], values[min(int(rank)+1, len(values)-1)]
+		low := values[int(rank)]
+		high := values[min(int(rank)+1, len(values)-1)]
 		return result.Known(low + part*(high-low))
 	}
 	return result.Percentiles{Min: at(0), P50: at(0.5), P90: at(0.9), P99: at(0.99), Max: at(1)}

@@ -6,47 +6,16 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/sweep/sweep/sweep/internal/format"
 	"github.com/sweep/sweep/sweep/result"
 )
 
-// maxNamed is the most names that a sentence spells out.
-const maxNamed = 5
-
-func plural(n int, noun string) string { return counted(n, noun, noun+"s") }
-
-func counted(n int, one, many string) string {
-	if n == 1 {
-		return "1 " + one
-	}
-	return strconv.Itoa(n) + " " + many
-}
-
-// listing joins the first few of total names with commas and a conjunction.
-func listing(names []string, total int, conjunction string) string {
-	names = names[:min(len(names), maxNamed):min(len(names), maxNamed)]
-	if more := total - len(names); more > 0 {
-		names = append(names, strconv.Itoa(more)+" more")
-	}
-	if len(names) < 2 {
-		return strings.Join(names, "")
-	}
-	return strings.Join(names[:len(names)-1], ", ") + " " + conjunction + " " + names[len(names)-1]
-}
-
-func quoteFirst(names []string) []string {
-	var first []string
-	for _, name := range names[:min(len(names), maxNamed)] {
-		first = append(first, strconv.Quote(clip(name, 200)))
-	}
-	return first
-}
-
 func quoted(names []string, conjunction string) string {
-	return listing(quoteFirst(names), len(names), conjunction)
+	return format.QuotedList(names, len(names), conjunction)
 }
 
 func quotedList(list result.QuestionList) string {
-	return listing(quoteFirst(list.IDs), list.Count, "and")
+	return format.QuotedList(list.IDs, list.Count, "and")
 }
 
 // eachOf starts a sentence about some variants, whose verb is then singular.
@@ -55,16 +24,6 @@ func eachOf(names []string) string {
 		return "Variant " + quoted(names, "and")
 	}
 	return "Each of " + quoted(names, "and")
-}
-
-// clip cuts text to so many characters, and marks the cut.
-func clip(text string, most int) string {
-	for at := range text {
-		if most--; most < 0 {
-			return text[:at] + "…"
-		}
-	}
-	return text
 }
 
 // hundredths writes a share times 100, to so many decimals, without trailing zeros.
@@ -120,13 +79,4 @@ func signedRange(e result.Estimate, write func(float64) string, unit string) str
 		return ""
 	}
 	return fmt.Sprintf(", %s to %s%s", signed(write(e.Low.Float())), signed(write(e.High.Float())), unit)
-}
-
-// dollars writes an amount to two significant figures, or to the cent.
-func dollars(usd float64) string {
-	decimals := 2
-	if usd > 0 && usd < 0.1 {
-		decimals = 1 - int(math.Floor(math.Log10(usd)))
-	}
-	return "$" + strconv.FormatFloat(usd, 'f', decimals, 64)
 }

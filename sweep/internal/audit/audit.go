@@ -2,6 +2,7 @@
 package audit
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -16,11 +17,14 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/sweep/sweep/loop"
-	"github.com/sweep/sweep/sweep/internal/catalogue"
-	"github.com/sweep/sweep/sweep/internal/output"
-	"github.com/sweep/sweep/sweep/internal/runs"
-	"github.com/sweep/sweep/sweep/internal/schedule"
+	"github.com/sweep/sweep/sweep/internal/archive"
+	"github.com/sweep/sweep/sweep/internal/audit/catalogue"
+	"github.com/sweep/sweep/sweep/internal/execute/budget"
+	"github.com/sweep/sweep/sweep/internal/format"
 	"github.com/sweep/sweep/sweep/internal/store"
+	"github.com/sweep/sweep/sweep/internal/trial"
+	"github.com/sweep/sweep/sweep/internal/view/folder"
+	"github.com/sweep/sweep/sweep/internal/view/text"
 	"github.com/sweep/sweep/sweep/result"
 )
 
@@ -31,17 +35,19 @@ type Options struct {
 	Confinement Confinement
 	Concurrency int
 	Timeout     time.Duration // for a server to start and list its tools; 0 goes by its command
+	Wait        time.Duration // for the tester's model, or a server, that goes away
 	Fresh       bool
 	RetryFailed bool
 	Tester      bool
 	Budget      *float64 // for this command
 	Wire        io.Writer
+	Notify      func(text string) // is told of a wait for the store
 	// Confirm sees the tester's work before anything is spent. Its error ends the audit.
 	Confirm func(Bill) error
 	// Stop, once closed, lets requests in flight finish and begins nothing new.
 	Stop <-chan struct{}
 	// Progress is called a few times a second, by one goroutine at a time.
-	Progress func(stage string, status store.Status)
+	Progress func(text.Progress)
 }
 
 // A session is one audit under way.
@@ -49,7 +55,7 @@ type session struct {
 	*Source
 	Options
 	store      *store.Store
-	ledger     *schedule.Ledger
+	ledger     *budget.Ledger
 	limiter    *loop.Host
 	generation int
 	limit      float64 // what may be spent
@@ -66,10 +72,11 @@ func Run(ctx context.Context, source *Source, options Options) (report *Report, 
 			return nil, err
 		}
 	}
-	if err := output.CheckWritable(a.OutDir); err != nil {
+	if err := folder.CheckWritable(a.OutDir); err != nil {
 		return nil, err
 	}
-	if a.store, err = store.Own(options.Store, "an audit of "+a.Name); err != nil {
+	a.store, err = store.Own(ctx, store.Path(source.Dir, options.Store), "an audit of "+a.Name, options.Notify)
+	if err != nil {
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, a.store.Close()) }()
@@ -83,7 +90,8 @@ func Run(ctx context.Context, source *Source, options Options) (report *Report, 
 	err = a.work(ctx, jobs)
 	run, endErr := a.ledger.Writer.End()
 	report = a.report(jobs, run.Status)
-	return report, errors.Join(err, endErr, publish(a.OutDir, report))
+	// The store's failure comes first: beside an interruption it would not be reported.
+	return report, errors.Join(cmp.Or(endErr, err), publish(a.OutDir, report))
 }
 
 func (a *session) begin() error {
@@ -91,13 +99,16 @@ func (a *session) begin() error {
 	if err != nil {
 		return err
 	}
-	earlier := slices.DeleteFunc(slices.Clone(all), func(run store.Run) bool { return run.Kind != store.Audit || run.Experiment != a.Name })
+	earlier := slices.DeleteFunc(slices.Clone(all), func(run store.Run) bool {
+		return run.Kind != store.Audit || run.Experiment != a.Name
+	})
 	if len(earlier) > 0 {
-		if a.generation = earlier[len(earlier)-1].Generation; a.Fresh {
+		a.generation = earlier[len(earlier)-1].Generation
+		if a.Fresh {
 			a.generation++
 		}
 	}
-	limits := schedule.Limits{Stored: math.Inf(1), Command: math.Inf(1)}
+	limits := budget.Limits{Stored: math.Inf(1), Command: math.Inf(1)}
 	manifest := fmt.Appendf(nil, `{"simulated":%t}`, a.tester == nil || a.tester.Model.Provider == "simulated")
 	if a.budget != nil {
 		charged, err := a.charged(earlier, manifest)
@@ -109,10 +120,12 @@ func (a *session) begin() error {
 	if a.Budget != nil {
 		limits.Command = *a.Budget
 	}
-	a.limit = max(min(limits.Stored, limits.Command), 0)
+	a.limit = limits.Left()
 	now := time.Now()
-	run := store.Run{ID: store.NewRunID(now, all), Experiment: a.Name, Generation: a.generation, Started: now, Kind: store.Audit}
-	a.ledger, err = schedule.Begin(a.store, run, manifest, 0, limits)
+	run := store.Run{
+		ID: store.NewRunID(now, all), Experiment: a.Name, Generation: a.generation, Started: now, Kind: store.Audit,
+	}
+	a.ledger, err = budget.Begin(a.store, run, manifest, 0, limits)
 	return err
 }
 
@@ -128,7 +141,7 @@ func (a *session) charged(earlier []store.Run, manifest []byte) (float64, error)
 			alike = append(alike, run)
 		}
 	}
-	return runs.Charged(alike, a.generation), nil
+	return archive.Charged(alike, a.generation), nil
 }
 
 // work measures first, which is free, so that the tester's bill is for servers that start.
@@ -154,8 +167,10 @@ func fanOut[T any](ctx context.Context, a *session, stage string, items []T, do 
 	a.ledger.SetRemaining(len(items))
 	show := func(ended bool) {
 		status := a.ledger.Status()
-		status.Done, status.Errors, status.ToDo, status.Ended = status.Done-before.Done, status.Errors-before.Errors, len(items), ended
-		a.Progress(stage, status)
+		a.Progress(text.Progress{
+			Experiment: stage, Done: status.Done - before.Done, Total: len(items), Errors: status.Errors - before.Errors,
+			SpentUSD: status.SpentUSD(), Ended: ended, Waiting: status.Waiting,
+		})
 	}
 	done := make(chan error)
 	go func() {
@@ -176,7 +191,8 @@ func fanOut[T any](ctx context.Context, a *session, stage string, items []T, do 
 		case <-ticks:
 			show(false)
 		case err := <-done:
-			if show(true); err == nil && a.stopped(ctx) {
+			show(true)
+			if err == nil && a.stopped(ctx) {
 				return context.Canceled
 			}
 			return err
@@ -194,7 +210,10 @@ func (a *session) stopped(ctx context.Context) bool {
 }
 
 func (a *session) report(jobs []*job, status store.Status) *Report {
-	r := &Report{Format: result.Format, Name: a.Name, Findings: []*Finding{}, SpentUSD: status.SpentUSD(), Warnings: append([]string{}, a.Warnings...)}
+	r := &Report{
+		Format: result.Format, Name: a.Name, Findings: []*Finding{}, SpentUSD: status.SpentUSD(),
+		Warnings: append([]string{}, a.Warnings...),
+	}
 	names := make([]string, len(jobs))
 	for i, j := range jobs {
 		names[i] = j.Name
@@ -205,7 +224,8 @@ func (a *session) report(jobs []*job, status store.Status) *Report {
 		if f == nil {
 			continue
 		}
-		f.File, r.Findings = file, append(r.Findings, f)
+		f.File = file
+		r.Findings = append(r.Findings, f)
 		for _, model := range a.models {
 			if f.CatalogueTokens != nil {
 				f.Costs = append(f.Costs, catalogue.Estimate(model, f.Tools))
@@ -216,7 +236,8 @@ func (a *session) report(jobs []*job, status store.Status) *Report {
 		}
 	}
 	if unfinished > 0 {
-		warning := fmt.Sprintf("The tester has not finished with %d of the %d targets. The same command carries on from there", unfinished, len(jobs))
+		warning := fmt.Sprintf("The tester has not finished with %s of the %s. The same command carries on from there",
+			format.Count(unfinished), format.Plural(len(jobs), "target"))
 		if status.OutOfBudget {
 			warning += ", once the budget is raised"
 		}
@@ -226,16 +247,16 @@ func (a *session) report(jobs []*job, status store.Status) *Report {
 }
 
 // keyOf is the identity of a piece of work, within the audit's generation.
-func keyOf[T any](a *session, kind string, value T) store.Key {
+func keyOf[T any](a *session, kind string, value T) trial.Key {
 	hash := sha256.New()
 	fmt.Fprintf(hash, "sweep audit 1 %s %q %d\n", kind, a.Name, a.generation)
 	if err := json.NewEncoder(hash).Encode(value); err != nil {
 		panic("audit: loading let through a value that is not JSON: " + err.Error())
 	}
-	return store.Key(hash.Sum(nil))
+	return trial.Key(hash.Sum(nil))
 }
 
-func fetch[T any](st *store.Store, key store.Key) (*T, error) {
+func fetch[T any](st *store.Store, key trial.Key) (*T, error) {
 	data, err := st.Finding(key)
 	if err != nil || data == nil {
 		return nil, err
@@ -244,7 +265,7 @@ func fetch[T any](st *store.Store, key store.Key) (*T, error) {
 	return value, json.Unmarshal(data, value)
 }
 
-func put[T any](w *store.Writer, key store.Key, value *T) error {
+func put[T any](w *store.Writer, key trial.Key, value *T) error {
 	data, err := json.Marshal(value)
 	if err != nil {
 		return err

@@ -20,7 +20,10 @@ type Confinement struct {
 
 // apply confines a server, on top of whatever its own sandbox setting grants.
 func (c Confinement) apply(s loop.Server) loop.Server {
-	if c.Engine == NoSandbox || len(s.Command) == 0 {
+	if isShell(s) && c.Engine == NoSandbox {
+		return s // it keeps its own
+	}
+	if c.Engine == NoSandbox || len(s.Command) == 0 && !isShell(s) {
 		s.Sandbox = nil
 		return s
 	}
@@ -34,7 +37,8 @@ func (c Confinement) apply(s loop.Server) loop.Server {
 	if c.Network != "auto" {
 		box.Network = c.Network == "on"
 	}
-	box.Read, box.Write = slices.Concat(box.Read, c.Read), slices.Concat(box.Write, c.Write)
+	box.Read = slices.Concat(box.Read, c.Read)
+	box.Write = slices.Concat(box.Write, c.Write)
 	s.Sandbox = &box
 	return s
 }

@@ -17,8 +17,8 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/sweep/sweep/plots"
-	"github.com/sweep/sweep/sweep/internal/output"
-	"github.com/sweep/sweep/sweep/internal/render"
+	"github.com/sweep/sweep/sweep/internal/view/folder"
+	"github.com/sweep/sweep/sweep/internal/view/text"
 	"github.com/sweep/sweep/sweep/result"
 )
 
@@ -30,9 +30,10 @@ const (
 // fileNames gives each target a name that is its own on any file system, where case and accents may not count.
 func fileNames(names []string) []string {
 	fold := func(name string) string { return norm.NFC.String(cases.Fold().String(name)) }
-	files, holders := make([]string, len(names)), map[string]int{}
+	files := make([]string, len(names))
+	holders := map[string]int{}
 	for i, name := range names {
-		files[i] = output.SafeName(name)
+		files[i] = folder.SafeName(name)
 		holders[fold(files[i])]++
 	}
 	taken := map[string]bool{indexName: true}
@@ -58,11 +59,11 @@ func fileNames(names []string) []string {
 
 func publish(dir string, r *Report) error {
 	write := func(name string, content func(io.Writer) error) error {
-		return output.WriteFile(filepath.Join(dir, name), content)
+		return folder.WriteOutput(filepath.Join(dir, name), content)
 	}
 	for _, f := range r.Findings {
 		if err := errors.Join(
-			write(f.File+".json", func(w io.Writer) error { return output.JSON(w, f) }),
+			write(f.File+".json", func(w io.Writer) error { return folder.JSON(w, f) }),
 			write(f.File+".html", func(w io.Writer) error { return pages().ExecuteTemplate(w, "server", f) }),
 		); err != nil {
 			return err
@@ -101,7 +102,7 @@ func chartOf(r *Report) plots.Bars {
 		for _, tool := range f.Tools {
 			largest = max(largest, tool.Tokens)
 		}
-		chart.Bars = append(chart.Bars, plots.Bar{Label: render.Safe(f.Name), Values: []float64{float64(largest), float64(*f.CatalogueTokens - largest)}})
+		chart.Bars = append(chart.Bars, plots.Bar{Label: text.Safe(f.Name), Values: []float64{float64(largest), float64(*f.CatalogueTokens - largest)}})
 	}
 	return chart
 }
@@ -111,10 +112,12 @@ func writeTable(w io.Writer, r *Report) error {
 	for _, f := range r.Findings {
 		var tools, tokens, cost, simulated string
 		if f.CatalogueTokens != nil {
-			tools, tokens = strconv.Itoa(len(f.Tools)), strconv.Itoa(*f.CatalogueTokens)
+			tools = strconv.Itoa(len(f.Tools))
+			tokens = strconv.Itoa(*f.CatalogueTokens)
 		}
 		if f.Test != nil {
-			cost, simulated = numberCell(f.Test.CostUSD), strconv.FormatBool(f.Test.Simulated)
+			cost = numberCell(f.Test.CostUSD)
+			simulated = strconv.FormatBool(f.Test.Simulated)
 		}
 		rows = append(rows, []string{
 			textCell(f.Name), textCell(f.File + ".json"), string(f.Outcome), f.Stage, tools, tokens, numberCell(f.StartupMS),
@@ -132,10 +135,10 @@ func numberCell(n result.Number) string {
 }
 
 // textCell keeps a spreadsheet from running a text as a formula.
-func textCell(text string) string {
-	text = render.Safe(text)
-	if strings.IndexAny(strings.TrimLeft(text, " \n"), "=+-@\t＝＋－＠") == 0 {
-		return "'" + text
+func textCell(cell string) string {
+	cell = text.Safe(cell)
+	if strings.IndexAny(strings.TrimLeft(cell, " \n"), "=+-@\t＝＋－＠") == 0 {
+		return "'" + cell
 	}
-	return text
+	return cell
 }

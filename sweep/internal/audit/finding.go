@@ -4,7 +4,7 @@ import (
 	"encoding/json"
 
 	"github.com/sweep/sweep/loop"
-	"github.com/sweep/sweep/sweep/internal/catalogue"
+	"github.com/sweep/sweep/sweep/internal/audit/catalogue"
 	"github.com/sweep/sweep/sweep/result"
 )
 
@@ -37,6 +37,8 @@ type Finding struct {
 	Stage   string   `json:"stage,omitempty"` // config, install, setup, start, connect or list
 	Cause   string   `json:"cause,omitempty"`
 	Missing []string `json:"missing_variables,omitempty"`
+	// NeedsLogin is set for a server that uses OAuth, if sweep has no token that it takes.
+	NeedsLogin bool `json:"needs_login,omitempty"`
 
 	Sandbox         string        `json:"sandbox,omitempty"` // the engine or "none", for a program
 	Network         *bool         `json:"network,omitempty"`

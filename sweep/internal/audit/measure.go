@@ -17,9 +17,9 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/sweep/sweep/loop"
-	"github.com/sweep/sweep/sweep/internal/catalogue"
-	"github.com/sweep/sweep/sweep/internal/convert"
-	"github.com/sweep/sweep/sweep/internal/store"
+	"github.com/sweep/sweep/sweep/internal/audit/catalogue"
+	"github.com/sweep/sweep/sweep/internal/config/convert"
+	"github.com/sweep/sweep/sweep/internal/trial"
 	"github.com/sweep/sweep/sweep/result"
 )
 
@@ -36,7 +36,7 @@ type job struct {
 	rank    int
 	server  loop.Server // confined, and given the variables that the target requires
 	missing []string
-	key     store.Key
+	key     trial.Key
 	finding *Finding
 }
 
@@ -58,7 +58,8 @@ func (a *session) newJob(rank int, t target) *job {
 		if j.server.Env[name] != "" {
 			continue
 		}
-		if needed = append(needed, name); len(j.server.Command) > 0 {
+		needed = append(needed, name)
+		if len(j.server.Command) > 0 {
 			env := map[string]string{}
 			maps.Copy(env, j.server.Env)
 			env[name] = loop.Secret(name)
@@ -153,6 +154,9 @@ func (a *session) recall(j *job) error {
 	if err != nil || m == nil {
 		return err
 	}
+	if m.Finding.NeedsLogin {
+		return nil // there may be one by now
+	}
 	if m.Finding.Stage != "" && (a.RetryFailed || m.Secrets != a.secretsChecksum(j) || m.TimedOutAfter > 0 && a.timeout(j) > m.TimedOutAfter) {
 		return nil
 	}
@@ -214,7 +218,8 @@ func (a *session) inspect(ctx context.Context, j *job, m *measurement) error {
 	if box := j.server.Sandbox; box != nil {
 		f.Sandbox, f.Network = box.Engine, &box.Network
 	} else if len(j.server.Command) > 0 {
-		f.Sandbox, f.Network = NoSandbox, new(true)
+		f.Sandbox = NoSandbox
+		f.Network = new(true)
 	}
 	info, err := host.Inspect(statedDeadline{ctx, a.deadline(j)}, j.server)
 	if err == nil {
@@ -223,7 +228,11 @@ func (a *session) inspect(ctx context.Context, j *job, m *measurement) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	if f.Outcome = Measured; err != nil {
+	f.Outcome = Measured
+	if _, f.NeedsLogin = errors.AsType[*loop.LoginError](err); f.NeedsLogin {
+		f.Outcome = Skipped
+		f.Cause = err.Error()
+	} else if err != nil {
 		f.Outcome = Failed
 		f.Stage, f.Cause = diagnose(j.server, err)
 		if errors.Is(err, context.DeadlineExceeded) {
@@ -232,7 +241,8 @@ func (a *session) inspect(ctx context.Context, j *job, m *measurement) error {
 		}
 	}
 	if len(j.missing) > 0 {
-		f.Outcome, f.Cause = Skipped, strings.TrimSuffix(j.needs()+"; with a stand-in, "+f.Cause, "; with a stand-in, ")
+		f.Outcome = Skipped
+		f.Cause = strings.TrimSuffix(j.needs()+"; with a stand-in, "+f.Cause, "; with a stand-in, ")
 	}
 	return nil
 }
@@ -242,9 +252,13 @@ func (f *Finding) describe(ctx context.Context, info loop.ServerInfo) error {
 	if err != nil {
 		return &loop.ServerError{Stage: "list", Err: err}
 	}
-	f.Tools, f.CatalogueTokens, f.TokenBasis = tools, new(catalogue.Total(tools)), catalogue.Estimated
+	f.Tools = tools
+	f.CatalogueTokens = new(catalogue.Total(tools))
+	f.TokenBasis = catalogue.Estimated
 	f.StartupMS = result.Known(float64(info.Startup.Microseconds()) / 1000)
-	f.ProtocolVersion, f.ServerName, f.ServerVersion = info.ProtocolVersion, info.Name, info.Version
+	f.ProtocolVersion = info.ProtocolVersion
+	f.ServerName = info.Name
+	f.ServerVersion = info.Version
 	return nil
 }
 
@@ -259,7 +273,8 @@ func diagnose(s loop.Server, err error) (stage, cause string) {
 	if !ok {
 		return "config", err.Error()
 	}
-	stage, cause = failure.Stage, failure.Err.Error()
+	stage = failure.Stage
+	cause = failure.Err.Error()
 	if installs(s) && stage == "start" && slices.ContainsFunc(installFailures, func(sign string) bool { return strings.Contains(cause, sign) }) {
 		stage = "install"
 	}

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/sweep/sweep/loop"
-	"github.com/sweep/sweep/sweep/internal/catalogue"
+	"github.com/sweep/sweep/sweep/internal/audit/catalogue"
 )
 
 // simulatedTester is the default, which needs no key. It calls one tool that

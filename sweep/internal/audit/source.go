@@ -12,9 +12,9 @@ import (
 
 	"github.com/sweep/sweep/loop"
 	"github.com/sweep/sweep/sweep/internal/config"
-	"github.com/sweep/sweep/sweep/internal/convert"
-	"github.com/sweep/sweep/sweep/internal/reader"
-	"github.com/sweep/sweep/sweep/internal/spec"
+	"github.com/sweep/sweep/sweep/internal/config/convert"
+	"github.com/sweep/sweep/sweep/internal/config/spec"
+	"github.com/sweep/sweep/sweep/internal/format"
 )
 
 const defaultName = "audit"
@@ -88,23 +88,25 @@ func loadProject(path string, options LoadOptions) (*Source, error) {
 	}
 	var known []string
 	for _, agent := range project.Agents {
-		if known = append(known, agent.Name); agent.Name == options.Agent {
+		known = append(known, agent.Name)
+		if agent.Name == options.Agent {
 			s.tester = &agent.Definition
 			return s, nil
 		}
 	}
-	return nil, reader.Unknown("agent", options.Agent, known)
+	return nil, format.NoSuch("agent", options.Agent, known)
 }
 
 func chooseAudit(project *spec.Project, name string) (spec.Audit, error) {
 	var known []string
 	for _, block := range project.Audits {
-		if known = append(known, block.Name); block.Name == name || name == "" && len(project.Audits) == 1 {
+		known = append(known, block.Name)
+		if block.Name == name || name == "" && len(project.Audits) == 1 {
 			return block, nil
 		}
 	}
 	if name != "" {
-		return spec.Audit{}, reader.Unknown("audit", name, known)
+		return spec.Audit{}, format.NoSuch("audit", name, known)
 	}
 	if len(known) > 0 {
 		return spec.Audit{}, fmt.Errorf("there are several audits; choose one with --experiment: %s", strings.Join(known, ", "))
@@ -131,7 +133,10 @@ func loadList(path string, options LoadOptions) (*Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.Dir, s.secret, s.targets, s.Warnings = list.Dir, list.Secrets(s.secret), nil, append(s.Warnings, list.Warnings...)
+	s.Dir = list.Dir
+	s.secret = list.Secrets(s.secret)
+	s.targets = nil
+	s.Warnings = append(s.Warnings, list.Warnings...)
 	for _, entry := range list.Entries {
 		entry.Server.Version = list.Version(entry.Server)
 		s.targets = append(s.targets, target{spec.Target{Name: entry.Name, Server: &entry.Server}, entry.Disabled, entry.Problem})
@@ -152,7 +157,7 @@ func (s *Source) anchorTester() {
 
 // HasPrograms reports whether the audit would start any process.
 func (s *Source) HasPrograms(withTester bool) bool {
-	isProgram := func(server loop.Server) bool { return len(server.Command)+len(server.Setup) > 0 }
+	isProgram := func(server loop.Server) bool { return len(server.Command)+len(server.Setup) > 0 || isShell(server) }
 	return slices.ContainsFunc(s.targets, func(t target) bool { return t.Server != nil && isProgram(*t.Server) }) ||
 		withTester && s.tester != nil && slices.ContainsFunc(s.tester.Servers, isProgram)
 }

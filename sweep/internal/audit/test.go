@@ -7,10 +7,10 @@ import (
 	"errors"
 
 	"github.com/sweep/sweep/loop"
-	"github.com/sweep/sweep/sweep/internal/catalogue"
-	"github.com/sweep/sweep/sweep/internal/runner"
-	"github.com/sweep/sweep/sweep/internal/runs"
-	"github.com/sweep/sweep/sweep/internal/store"
+	"github.com/sweep/sweep/sweep/internal/audit/catalogue"
+	"github.com/sweep/sweep/sweep/internal/execute/budget"
+	"github.com/sweep/sweep/sweep/internal/execute/runner"
+	"github.com/sweep/sweep/sweep/internal/trial"
 	"github.com/sweep/sweep/sweep/result"
 )
 
@@ -34,8 +34,9 @@ const (
 // A test is the tester's work on one target.
 type test struct {
 	*job
-	key        store.Key
+	key        trial.Key
 	definition loop.Definition
+	goal       loop.Goal // as it is at first
 	instance   *loop.Instance
 	problem    string // why it is unfinished
 }
@@ -43,14 +44,15 @@ type test struct {
 func (a *session) testAll(ctx context.Context, jobs []*job) error {
 	var tests, pending []*test
 	for _, j := range jobs {
-		if !j.worthTesting() {
+		if !j.worthTesting() && !a.installsByReadme(j) {
 			continue
 		}
 		t, err := a.newTest(j)
 		if err != nil {
 			return err
 		}
-		if tests = append(tests, t); t.instance.Stop == "" {
+		tests = append(tests, t)
+		if t.instance.Stop == "" {
 			pending = append(pending, t)
 		}
 	}
@@ -65,7 +67,7 @@ func (a *session) testAll(ctx context.Context, jobs []*job) error {
 	if err := a.Confirm(a.bill(pending)); err != nil {
 		return err
 	}
-	// Each test has a host of its own, so that its server ends with it. This one keeps the model's limits for them all.
+	// Each test has a host of its own, so that its server ends with it. This one keeps the model's limits and outages.
 	a.limiter = loop.NewHost(loop.HostOptions{})
 	defer a.limiter.Close()
 	return fanOut(ctx, a, "testing", pending, a.test)
@@ -73,30 +75,36 @@ func (a *session) testAll(ctx context.Context, jobs []*job) error {
 
 func (a *session) newTest(j *job) (*test, error) {
 	t := &test{job: j, definition: a.definition(j), problem: "it has not run yet"}
-	goal := loop.Goal{Turns: []string{a.prompt(j)}}
+	t.goal = loop.Goal{Turns: []string{a.prompt(j)}}
 	t.key = keyOf(a, "test", struct {
-		Target store.Key
+		Target trial.Key
 		Tester loop.Definition
 		Tools  int
 		Goal   loop.Goal
-	}{j.key, essence(t.definition), len(j.finding.Tools), goal})
-	stored, err := fetch[loop.Instance](a.store, t.key)
-	t.instance = cmp.Or(stored, &loop.Instance{Goal: goal})
+		Files  []string `json:",omitempty"`
+	}{j.key, essence(t.definition), len(j.finding.Tools), t.goal, a.shellFiles(t.definition)})
+	stored, err := a.store.Test(t.key)
+	t.instance = cmp.Or(stored, &loop.Instance{Goal: t.goal})
 	return t, err
 }
 
 func (a *session) bill(pending []*test) Bill {
 	model := pending[0].definition.Model
-	bill := Bill{Targets: len(pending), Model: model.Name, Simulated: model.Provider == "simulated", BudgetUSD: result.Known(a.limit)}
+	bill := Bill{
+		Targets: len(pending), Model: model.Name, Simulated: model.Provider == "simulated",
+		BudgetUSD: result.Known(a.limit),
+	}
 	if model.Price == nil {
 		return bill
 	}
 	const bytesPerToken = 4
 	usd := 0.0
 	for _, t := range pending {
-		first := catalogue.Total(t.finding.Tools) + (len(t.definition.System)+len(t.definition.OutputSchema)+len(t.instance.Goal.Turns[0]))/bytesPerToken
+		written := len(t.definition.System) + len(t.definition.OutputSchema) + len(t.goal.Turns[0])
+		first := catalogue.Total(t.finding.Tools) + written/bytesPerToken
 		for turn := range GuessedRequests {
-			usd += model.Price.Cost(loop.Usage{Input: first + turn*guessedTurnTokens, Output: guessedOutputTokens / GuessedRequests}).Total()
+			usage := loop.Usage{Input: first + turn*guessedTurnTokens, Output: guessedOutputTokens / GuessedRequests}
+			usd += model.Price.Cost(usage).Total()
 		}
 	}
 	bill.RoughUSD = result.Known(usd)
@@ -114,12 +122,19 @@ func (a *session) test(ctx context.Context, t *test) error {
 		t.problem = runner.ErrOutOfBudget.Error()
 		return nil
 	}
-	host := loop.NewHost(loop.HostOptions{Dir: a.Dir, Secret: a.secret, Wire: a.Wire, Admit: a.limiter.Admit})
+	host := loop.NewHost(loop.HostOptions{
+		Dir: a.Dir, Secret: a.secret, Wire: a.Wire, Admit: a.limiter.Admit, Parent: a.limiter,
+	})
 	defer host.Close()
-	resumedSteps := paidSteps(t.instance)
+	account := &budget.Account{
+		Ledger: a.ledger, Checkpoints: a.ledger.Writer.TestCheckpoints(t.key), Rank: t.rank, Pause: a.Stop,
+	}
+	account.Resume(t.instance)
+	// A report in the wrong form gets another turn, which needs the same servers. They end with the host.
+	meter := &runner.Meter{Account: account, Role: trial.AgentRole, Wait: a.Wait, KeepServers: true}
 	agent, err := host.Prepare(statedDeadline{ctx, a.deadline(t.job)}, t.definition, nil)
 	if err == nil {
-		err = a.run(ctx, agent, t)
+		err = t.run(ctx, agent, meter)
 	}
 	switch {
 	case err == nil:
@@ -127,83 +142,68 @@ func (a *session) test(ctx context.Context, t *test) error {
 		a.ledger.Finished(false)
 	case runner.IsInterruption(ctx, err):
 		t.problem = err.Error()
+	case meter.Stopped(ctx, err):
+		return err
 	default:
-		if t.problem = host.Redact(err.Error()); errors.Is(err, loop.ErrModelStopped) {
+		t.problem = host.Redact(err.Error())
+		if errors.Is(err, loop.ErrModelStopped) {
 			a.modelStopped.Store(&t.problem)
-		} else if agent != nil && paidSteps(t.instance) == resumedSteps {
-			a.restart(t) // it broke again at the same place, so its own conversation may be the cause
+		} else if agent != nil && account.Stuck(t.instance) {
+			runner.Restart(account, t.instance, t.goal)
 		}
 		a.ledger.Finished(true)
 	}
-	return put(a.ledger.Writer, t.key, t.instance)
+	return account.Checkpoint(t.instance)
 }
 
-func paidSteps(instance *loop.Instance) (steps int) {
-	for _, step := range instance.Steps {
-		if step.Kind == loop.StepModel {
-			steps++
-		}
+func (t *test) run(ctx context.Context, agent *loop.Agent, meter *runner.Meter) error {
+	in := t.instance
+	err := meter.Run(ctx, agent, in, t.goal, nil)
+	if err != nil || in.Stop != loop.StopContract || len(in.Goal.Turns) > 1 {
+		return err
 	}
-	return steps
-}
-
-func (a *session) restart(t *test) {
-	a.ledger.Lost(runner.KeptCost(t.instance))
-	t.instance = &loop.Instance{Goal: loop.Goal{Turns: t.instance.Goal.Turns[:1]}}
-}
-
-func (a *session) run(ctx context.Context, agent *loop.Agent, t *test) error {
-	options := loop.RunOptions{
-		Pause:      a.Stop,
-		OnStep:     func(step loop.Step) { a.ledger.Step(step, false) },
-		Checkpoint: func(instance *loop.Instance) error { return put(a.ledger.Writer, t.key, instance) },
-		Reserve: func(ctx context.Context, worstUSD float64) (func(float64), error) {
-			return a.ledger.Reserve(ctx, a.Stop, t.rank, worstUSD)
-		},
-	}
-	err := agent.Run(ctx, t.instance, options)
-	if errors.Is(err, loop.ErrCannotResume) {
-		a.restart(t)
-		err = agent.Run(ctx, t.instance, options)
-	}
-	// The work is paid for, so an answer in the wrong form gets one chance to be mended.
-	if in := t.instance; err == nil && in.Stop == loop.StopContract && len(in.Goal.Turns) == 1 {
-		in.Goal.Turns = append(in.Goal.Turns, "That cannot be used: "+in.Detail+". Give your report again, as JSON alone that fits the schema.")
-		in.Stop, in.Detail = "", ""
-		err = agent.Run(ctx, in, options)
-	}
-	return err
+	// The work is paid for, so an answer in the wrong form gets one chance to be fixed.
+	again := "That cannot be used: " + in.Detail + ". Give your report again, as JSON alone that fits the schema."
+	in.Goal.Turns = append(in.Goal.Turns, again)
+	in.Stop, in.Detail = "", ""
+	return agent.Run(ctx, in, meter.Options())
 }
 
 // conclude adds the test to its finding, at today's prices.
 func (t *test) conclude() {
 	in, model := t.instance, t.definition.Model
-	summary := runs.Summarize(&t.definition, in)
-	trial := runs.Measure(&t.definition, &summary)
+	summary := trial.Summarize(&t.definition, in)
+	trial := trial.Measure(&t.definition, &summary)
 	seen := &Test{
-		Model: cmp.Or(model.Name, model.ID), Simulated: model.Provider == "simulated", Stop: in.Stop, Iterations: summary.Iterations,
+		Model: cmp.Or(model.Name, model.ID), Simulated: model.Provider == "simulated", Stop: in.Stop,
+		Iterations:  summary.Iterations,
 		InputTokens: trial.InputTokens, OutputTokens: trial.OutputTokens, CostUSD: trial.CostUSD,
 		DurationMS: float64(in.Elapsed.Microseconds()) / 1000, Calls: []loop.Call{}, Warnings: in.Warnings,
 	}
 	for _, step := range in.Steps {
 		if step.Call != nil {
-			seen.Calls, seen.ToolCalls = append(seen.Calls, *step.Call), seen.ToolCalls+1
+			seen.Calls = append(seen.Calls, *step.Call)
+			seen.ToolCalls++
 			if step.Call.IsError {
 				seen.ToolErrors++
 			}
 		}
 	}
 	f := t.finding
-	switch f.Test = seen; {
+	f.Test = seen
+	switch {
 	case in.Stop == "":
 		seen.Problem = t.problem
 	case in.Stop.Short() || !json.Valid([]byte(in.Answer)):
 		seen.Problem = cmp.Or(in.Detail, string(in.Stop))
 	default:
-		if f.TesterSays = json.RawMessage(in.Answer); len(t.missing) > 0 {
+		f.TesterSays = json.RawMessage(in.Answer)
+		if len(t.missing) > 0 || f.Outcome == Failed {
 			return
 		}
-		if f.Outcome, f.Cause = Tested, ""; seen.ToolCalls == 0 {
+		f.Outcome = Tested
+		f.Cause = ""
+		if seen.ToolCalls == 0 {
 			seen.Warnings = append(seen.Warnings, "the tester called no tool, so its words rest on descriptions alone")
 		} else if seen.ToolErrors == seen.ToolCalls {
 			seen.Warnings = append(seen.Warnings, "every call that the tester made gave an error")

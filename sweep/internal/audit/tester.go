@@ -29,6 +29,12 @@ const (
 
 // checkTester finds what would stop every test, before any server is started.
 func (a *session) checkTester(ctx context.Context) error {
+	for _, t := range a.targets {
+		if t.Source != "" && !a.hasShell() {
+			return fmt.Errorf(`target %q has a source, which only a shell can use; give the tester a server with `+
+				`builtin = "shell"`, t.Name)
+		}
+	}
 	if a.tester == nil {
 		return nil
 	}
@@ -50,7 +56,7 @@ func (a *session) checkTester(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return agent.Ready()
+	return agent.ReadyContext(ctx)
 }
 
 // worthTesting leaves out what failed, and what has nothing to show.
@@ -77,24 +83,30 @@ func (a *session) definition(j *job) loop.Definition {
 	if a.tester == nil {
 		d.Model = simulatedTester(j, a.contract)
 	}
-	d.System, d.MaxToolResult = cmp.Or(d.System, defaultSystem), cmp.Or(d.MaxToolResult, defaultToolResult)
+	d.System = cmp.Or(d.System, defaultSystem)
+	d.MaxToolResult = cmp.Or(d.MaxToolResult, defaultToolResult)
 	own := d.Servers
-	if d.Servers = nil; len(j.missing) > 0 {
+	d.Servers = nil
+	if len(j.missing) > 0 {
 		return d
 	}
-	if j.Server != nil {
+	if j.Server != nil && j.finding.Outcome != Failed {
 		d.Servers = append(d.Servers, j.server)
 	}
 	for _, server := range own {
 		if j.Server == nil || server.Name != j.server.Name {
-			d.Servers = append(d.Servers, a.Confinement.apply(server))
+			d.Servers = append(d.Servers, a.ownServer(j, server))
 		}
 	}
 	return d
 }
 
 func (a *session) prompt(j *job) string {
-	parts := []string{fmt.Sprintf("You are testing %q.", j.Name), cmp.Or(a.brief, defaultBrief)}
+	brief := defaultBrief
+	if a.installsByReadme(j) {
+		brief = installBriefFor(j)
+	}
+	parts := []string{fmt.Sprintf("You are testing %q.", j.Name), cmp.Or(a.brief, brief)}
 	switch {
 	case len(j.missing) > 0:
 		parts = append(parts, "You cannot call its tools, because "+j.needs()+". Report what can be learned from the text below, and that it is untested.")
@@ -108,7 +120,7 @@ func (a *session) prompt(j *job) string {
 		parts = append(parts, quoted("Its tools", strings.Join(lines, "\n")))
 	case j.Task != "":
 		parts = append(parts, "The task: "+j.Task)
-	case a.brief == "":
+	case a.brief == "" && !a.installsByReadme(j):
 		parts = append(parts, ownTask)
 	}
 	parts = append(parts, quoted("Its README", j.Readme))
@@ -134,7 +146,12 @@ func quoted(title, text string) string {
 func essence(d loop.Definition) loop.Definition {
 	d = d.Normalize()
 	m := &d.Model
-	m.Name, m.APIKey, m.Concurrency, m.RequestsPerMinute, m.TokensPerMinute = "", "", 0, 0, 0
+	m.Name = ""
+	m.APIKey = ""
+	m.APIKeyCommand = nil
+	m.Concurrency = 0
+	m.RequestsPerMinute = 0
+	m.TokensPerMinute = 0
 	if d.MaxCost == 0 {
 		m.Price = nil
 		for i := range d.Servers {

@@ -16,8 +16,9 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
-	"github.com/sweep/sweep/sweep/internal/catalogue"
-	"github.com/sweep/sweep/sweep/internal/render"
+	"github.com/sweep/sweep/sweep/internal/audit/catalogue"
+	"github.com/sweep/sweep/sweep/internal/format"
+	"github.com/sweep/sweep/sweep/internal/view/text"
 	"github.com/sweep/sweep/sweep/result"
 )
 
@@ -26,10 +27,10 @@ var pageSource string
 
 var pages = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
-		"text": render.Safe, "count": render.Count, "usd": render.USD, "link": url.PathEscape, "passages": passagesOf,
-		"ms":       func(ms float64) string { return render.Duration(time.Duration(ms * float64(time.Millisecond))) },
-		"json":     func(data json.RawMessage) string { return render.Safe(string(data)) },
-		"perMille": func(usd result.Number) string { return render.USD(result.Known(1000 * usd.Float())) },
+		"text": text.Safe, "count": format.Count, "usd": func(n result.Number) string { return format.USD(n.Float()) }, "link": url.PathEscape, "passages": passagesOf,
+		"ms":       func(ms float64) string { return format.Duration(time.Duration(ms * float64(time.Millisecond))) },
+		"json":     func(data json.RawMessage) string { return text.Safe(string(data)) },
+		"perMille": func(usd result.Number) string { return format.USD(1000 * usd.Float()) },
 		"isOn":     func(setting *bool) bool { return *setting },
 		"largestFirst": func(tools []catalogue.Tool) []catalogue.Tool {
 			return slices.SortedStableFunc(slices.Values(tools), func(a, b catalogue.Tool) int { return b.Tokens - a.Tokens })
@@ -96,14 +97,14 @@ func (f *Finding) Note() string {
 	if f.Outcome == Failed {
 		note = f.Stage + ": " + note
 	}
-	if note == "" && f.Test != nil {
+	if f.Test != nil && (note == "" || f.Outcome == Skipped && f.Test.Problem != "") {
 		note = cmp.Or(f.Test.Problem, strings.Join(f.Test.Warnings, "; "))
 		if f.Test.Problem != "" {
 			note = "tester: " + note
 		}
 	}
 	const longest = 160
-	return ansi.Truncate(render.Safe(strings.Join(strings.Fields(note), " ")), longest, "…")
+	return ansi.Truncate(text.Safe(strings.Join(strings.Fields(note), " ")), longest, "…")
 }
 
 // Figures are a finding's tools, catalogue tokens and start-up time, as tables show them.
@@ -111,7 +112,7 @@ func (f *Finding) Figures() []string {
 	if f.CatalogueTokens == nil {
 		return []string{"-", "-", "-"}
 	}
-	return []string{render.Count(len(f.Tools)), "~" + render.Count(*f.CatalogueTokens), render.Duration(time.Duration(f.StartupMS.Float() * float64(time.Millisecond)))}
+	return []string{format.Count(len(f.Tools)), "~" + format.Count(*f.CatalogueTokens), format.Duration(time.Duration(f.StartupMS.Float() * float64(time.Millisecond)))}
 }
 
 // Summary counts the outcomes.
@@ -131,7 +132,7 @@ func (r *Report) HasVerdicts() bool {
 }
 
 // WriteText writes the report for the terminal.
-func (r *Report) WriteText(w io.Writer, look render.Options) error {
+func (r *Report) WriteText(w io.Writer, look text.Options) error {
 	headers := []string{"server", "outcome", "tools", "tokens", "start-up"}
 	verdicts := r.HasVerdicts()
 	if verdicts && r.Simulated() {
@@ -144,14 +145,15 @@ func (r *Report) WriteText(w io.Writer, look render.Options) error {
 	for _, f := range r.Findings {
 		row := append([]string{f.Name, string(f.Outcome)}, f.Figures()...)
 		if verdicts {
-			row = append(row, ansi.Truncate(render.Safe(f.Verdict()), 40, "…"))
+			row = append(row, ansi.Truncate(text.Safe(f.Verdict()), 40, "…"))
 		}
-		if rows = append(rows, row); f.Note() != "" {
-			notes.WriteString(render.Paragraph(strings.Join(strings.Fields(f.Name), " ")+": "+f.Note(), look))
+		rows = append(rows, row)
+		if f.Note() != "" {
+			notes.WriteString(text.Paragraph(strings.Join(strings.Fields(f.Name), " ")+": "+f.Note(), look))
 		}
 	}
 	if len(rows) > 0 {
-		if err := render.Grid(w, headers, rows, look); err != nil {
+		if err := text.Grid(w, headers, rows, look); err != nil {
 			return err
 		}
 	}
@@ -159,13 +161,30 @@ func (r *Report) WriteText(w io.Writer, look render.Options) error {
 		notes.WriteString("\n")
 	}
 	summary := r.Summary() + " Tokens are estimates of what the tools add to every request."
-	switch spent := render.USD(r.SpentUSD); {
+	switch spent := format.USD(r.SpentUSD.Float()); {
 	case spent == "$0":
 	case r.Simulated():
 		summary += " The tester is simulated, and so is the " + spent + " that it spent."
 	default:
 		summary += " The tester's spend: " + spent + "."
 	}
-	_, err := fmt.Fprint(w, "\n", notes.String(), render.Paragraph(summary, look))
+	_, err := fmt.Fprint(w, "\n", notes.String(), text.Paragraph(summary, look))
 	return err
+}
+
+// String says what the tester will try, and what that may cost.
+func (bill Bill) String() string {
+	said := fmt.Sprintf("Targets for the tester to try: %d, on the model %q.", bill.Targets, bill.Model)
+	if bill.Simulated {
+		said += " It is simulated, so no real money is spent; name a real one with --agent or an audit block."
+	}
+	if bill.RoughUSD.IsKnown() {
+		said += fmt.Sprintf(" At a guess of %d requests each, that is about %s.", GuessedRequests, format.USD(bill.RoughUSD.Float()))
+	} else {
+		said += " Its model has no price, so the cost is unknown."
+	}
+	if bill.BudgetUSD.IsKnown() {
+		return said + " The budget allows " + format.USD(bill.BudgetUSD.Float()) + "."
+	}
+	return said + " There is no budget; --budget sets one."
 }

@@ -2,169 +2,150 @@
 package check
 
 import (
-	"errors"
+	"cmp"
+	"context"
+	"encoding/json"
 	"fmt"
-	"math"
-	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
-	"golang.org/x/text/cases"
-	"golang.org/x/text/unicode/norm"
-
 	"github.com/sweep/sweep/loop"
-	"github.com/sweep/sweep/sweep/internal/spec"
+	"github.com/sweep/sweep/sweep/internal/trial"
 	"github.com/sweep/sweep/sweep/result"
 )
 
-// The kinds of check that need more than the transcript.
-const (
-	Judge   = "judge"
-	Command = "command"
-)
+// A Check decides whether an answer passes. Kind says which other fields apply.
+// Its JSON is hashed into the identity of its grades, and is what a worker is sent.
+type Check struct {
+	Kind   string `json:"kind"`
+	Name   string `json:"name,omitempty"`
+	Negate bool   `json:"negate,omitempty"`
+	// Turn is empty for the last answer, with all that led to it. Otherwise it names turns, each to be graded alone.
+	Turn string `json:"turn,omitempty"`
 
-const maxVotes = 25
+	// These say what a grade counts for, and so are no part of its identity. A nil Weight is 1.
+	Weight   *float64 `json:"-"`
+	Optional bool     `json:"-"`
+
+	Value         string          `json:"value,omitempty"` // exact, contains; number, as a plain decimal
+	CaseSensitive bool            `json:"case_sensitive,omitempty"`
+	Tolerance     float64         `json:"tolerance,omitempty"`
+	Pattern       string          `json:"pattern,omitempty"`
+	Schema        json.RawMessage `json:"schema,omitempty"`
+	Expr          string          `json:"expr,omitempty"`
+
+	Tool    *ToolCheck    `json:"tool,omitempty"`
+	Judge   *JudgeCheck   `json:"judge,omitempty"`
+	Command *CommandCheck `json:"command,omitempty"`
+
+	// Attributes holds, by name, those that have no field above. A new attribute needs none.
+	Attributes map[string]Value `json:"attributes,omitempty"`
+}
 
 // A Verdict is one check's decision on one trial.
 type Verdict struct {
 	Outcome result.Outcome `json:"outcome"`
 	Score   float64        `json:"score"`
 	Reason  string         `json:"reason,omitempty"`
+	Caveat  trial.Caveat   `json:"caveat,omitempty"`
 	// Requests holds the usage of each reply from a judge; nil where it reported none.
 	Requests []*loop.Usage `json:"requests,omitempty"`
 }
 
 // Label is what reports call a check.
-func Label(c spec.Check) string {
-	if c.Name != "" {
-		return c.Name
-	}
-	return c.Kind
-}
+func (c Check) Label() string { return cmp.Or(c.Name, c.Kind) }
 
 // Validate finds, offline, what would keep a check from working.
-func Validate(c spec.Check) error {
+func (c Check) Validate() error { return c.kind().validate(c) }
+
+// Stage says when a check is graded.
+func (c Check) Stage() Stage { return c.kind().Stage }
+
+// Inputs says what a check looks at beside the answer.
+func (c Check) Inputs() Inputs { return c.kind().inputs(c) }
+
+// Grade gives a check's verdict on a trial. It returns an error only where a
+// model could not be asked, and the verdict then holds the requests paid for.
+func (c Check) Grade(ctx context.Context, subject Subject) (Verdict, error) {
+	var verdict Verdict
 	var err error
-	switch c.Kind {
-	case "exact", "contains":
-		if strings.TrimSpace(c.Value) == "" {
-			err = errors.New("the expected value is empty; give the text that the answer must have")
-		}
-	case "number":
-		err = validateNumber(c)
-	case "regex":
-		_, err = patterns.get(c.Pattern)
-	case "json_schema":
-		_, err = schemas.get(string(c.Schema))
-	case "expr":
-		_, err = conditions.get(c.Expr)
-	case "tool":
-		err = validateTool(c.Tool)
-	case Judge:
-		err = validateJudge(c.Judge)
-	case Command:
-		if c.Command == nil || len(c.Command.Args) == 0 || c.Command.Args[0] == "" {
-			err = errors.New(`the command is empty; give a program and its arguments, such as ["python3", "grade.py"]`)
-		}
-	default:
-		err = fmt.Errorf("there is no check %q", c.Kind)
+	if c.Turn == "" {
+		verdict, err = c.kind().grade(ctx, c, subject)
+	} else {
+		verdict, err = c.gradeTurns(ctx, subject)
 	}
-	return err
+	if c.missesCalls(subject) {
+		verdict.Caveat = trial.CallsUnknown
+	}
+	return verdict, err
 }
 
-// Uses reports whether a check's expr mentions one of the names.
-func Uses(c spec.Check, names ...string) bool {
-	if c.Kind != "expr" {
-		return false
-	}
-	condition, err := conditions.get(c.Expr)
-	if err != nil {
-		return false
-	}
-	for _, name := range names {
-		if condition.Uses(name) {
-			return true
-		}
-	}
-	return false
+// Version counts the corrections to a check's kind.
+func (c Check) Version() int { return c.kind().Version }
+
+// AnyAt reports whether one of the checks is graded at a stage.
+func AnyAt(stage Stage, checks []Check) bool {
+	return slices.ContainsFunc(checks, func(c Check) bool { return c.Stage() == stage })
 }
 
-// Transcript grades a finished instance by a check that is neither Judge nor Command.
-func Transcript(c spec.Check, definition *loop.Definition, instance *loop.Instance) Verdict {
-	holds, wanted, err := evaluate(c, definition, instance)
-	if err != nil {
-		return broken(err)
+// kind is never nil, though a worker may be sent a check that its version lacks.
+func (c Check) kind() *Kind {
+	if kind := KindNamed(c.Kind); kind != nil {
+		return kind
 	}
-	verdict := Verdict{Outcome: result.Pass, Score: 1}
+	err := fmt.Errorf("this version of sweep has no check %q", c.Kind)
+	return &Kind{
+		Stage:    FromTranscript,
+		validate: func(Check) error { return err },
+		inputs:   answerOnly,
+		grade:    func(context.Context, Check, Subject) (Verdict, error) { return broken(err), nil },
+	}
+}
+
+// An evaluation says whether a check holds of something. It describes what was wanted lazily, since most checks pass.
+type evaluation[T any] func(Check, T) (holds bool, wanted func() string, err error)
+
+// ofAnswer grades by a test of the answer's text.
+func ofAnswer(evaluate evaluation[string]) grader {
+	return ofTrial(func(c Check, subject Subject) (bool, func() string, error) {
+		return evaluate(c, strings.TrimSpace(subject.Instance.Answer))
+	})
+}
+
+// ofTrial grades by a test of the whole trial.
+func ofTrial(evaluate evaluation[Subject]) grader {
+	return func(_ context.Context, c Check, subject Subject) (Verdict, error) {
+		holds, wanted, err := evaluate(c, subject)
+		if err != nil {
+			return broken(err), nil
+		}
+		return plainVerdict(c, holds, wanted), nil
+	}
+}
+
+// plainVerdict is that of a check that gives no part marks.
+func plainVerdict(c Check, holds bool, wanted func() string) Verdict {
 	switch {
 	case holds != c.Negate:
+		return Verdict{Outcome: result.Pass, Score: 1}
 	case c.Negate:
-		verdict = Verdict{Outcome: result.Fail, Reason: "did not want " + wanted()}
-	default:
-		verdict = Verdict{Outcome: result.Fail, Reason: "wanted " + wanted()}
+		return Verdict{Outcome: result.Fail, Reason: "did not want " + wanted()}
 	}
-	return verdict
-}
-
-// evaluate describes what was wanted lazily, since most checks pass.
-func evaluate(c spec.Check, definition *loop.Definition, instance *loop.Instance) (holds bool, wanted func() string, err error) {
-	answer := strings.TrimSpace(instance.Answer)
-	switch c.Kind {
-	case "exact":
-		holds = folded(answer, c) == folded(c.Value, c)
-		return holds, func() string { return fmt.Sprintf("exactly %q", c.Value) }, nil
-	case "contains":
-		holds = strings.Contains(folded(answer, c), folded(c.Value, c))
-		return holds, func() string { return fmt.Sprintf("an answer that contains %q", c.Value) }, nil
-	case "regex":
-		pattern, err := patterns.get(c.Pattern)
-		return err == nil && pattern.MatchString(answer), func() string { return "a match of " + c.Pattern }, err
-	case "number":
-		return evaluateNumber(c, answer)
-	case "json_schema":
-		return evaluateSchema(c, answer)
-	case "tool":
-		return evaluateTool(c.Tool, instance.Steps)
-	case "expr":
-		condition, err := conditions.get(c.Expr)
-		if err == nil {
-			holds, err = condition.Holds(definition, instance)
-		}
-		return holds, func() string { return c.Expr }, err
-	}
-	return false, nil, fmt.Errorf("a %s check cannot be graded from the transcript", c.Kind)
-}
-
-// folded removes the differences that a reader cannot see.
-func folded(text string, c spec.Check) string {
-	text = strings.ReplaceAll(strings.TrimSpace(text), "\r\n", "\n")
-	if !c.CaseSensitive {
-		text = cases.Fold().String(text)
-	}
-	return norm.NFC.String(text)
+	return Verdict{Outcome: result.Fail, Reason: "wanted " + wanted()}
 }
 
 // marked is the verdict of a check that may give part marks.
-func marked(c spec.Check, passed bool, score float64, reason string) Verdict {
+func marked(c Check, passed bool, score float64, reason string) Verdict {
 	if c.Negate {
-		passed, score = !passed, 1-score
+		passed = !passed
+		score = 1 - score
 	}
 	verdict := Verdict{Outcome: result.Fail, Score: score, Reason: reason}
 	if passed {
 		verdict.Outcome = result.Pass
 	}
 	return verdict
-}
-
-// markOr returns a part mark if it is one, and else the mark of a plain verdict.
-func markOr(mark *float64, passed bool) float64 {
-	switch {
-	case mark != nil && !math.IsNaN(*mark) && *mark >= 0 && *mark <= 1:
-		return *mark
-	case passed:
-		return 1
-	}
-	return 0
 }
 
 func broken(err error) Verdict { return Verdict{Outcome: result.Error, Reason: err.Error()} }
@@ -184,20 +165,4 @@ func (c *compiled[T]) get(source string) (T, error) {
 		c.built.Store(source, value)
 	}
 	return value, err
-}
-
-var (
-	patterns   = compiled[*regexp.Regexp]{compile: compilePattern}
-	conditions = compiled[*loop.Condition]{compile: loop.CompileCondition}
-)
-
-func compilePattern(source string) (*regexp.Regexp, error) {
-	if source == "" {
-		return nil, errors.New("the pattern is empty, so every answer would match; give one")
-	}
-	pattern, err := regexp.Compile(source)
-	if err != nil {
-		return nil, fmt.Errorf("%w; patterns use RE2 syntax, which has no look-around or back-references", err)
-	}
-	return pattern, nil
 }

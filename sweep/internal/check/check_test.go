@@ -2,23 +2,28 @@ package check
 
 import (
 	"encoding/json"
+	"math/rand/v2"
 	"strings"
 	"testing"
 
 	"github.com/sweep/sweep/loop"
-	"github.com/sweep/sweep/sweep/internal/spec"
 	"github.com/sweep/sweep/sweep/result"
 )
 
-func grade(t *testing.T, c spec.Check, answer string, steps ...loop.Step) Verdict {
+func grade(t *testing.T, c Check, answer string, steps ...loop.Step) Verdict {
 	t.Helper()
-	if err := Validate(c); err != nil {
+	if err := c.Validate(); err != nil {
 		t.Fatalf("Validate(%+v): %v", c, err)
 	}
-	return Transcript(c, &loop.Definition{}, &loop.Instance{Goal: loop.Goal{Turns: []string{"q"}}, Answer: answer, Steps: steps})
+	instance := &loop.Instance{Goal: loop.Goal{Turns: []string{"q"}}, Answer: answer, Steps: steps}
+	verdict, err := c.Grade(t.Context(), Subject{Definition: &loop.Definition{}, Instance: instance})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return verdict
 }
 
-func expect(t *testing.T, c spec.Check, answer string, passes bool, steps ...loop.Step) {
+func expect(t *testing.T, c Check, answer string, passes bool, steps ...loop.Step) {
 	t.Helper()
 	for _, negate := range []bool{false, true} {
 		c.Negate = negate
@@ -34,17 +39,17 @@ func expect(t *testing.T, c spec.Check, answer string, passes bool, steps ...loo
 }
 
 func TestText(t *testing.T) {
-	expect(t, spec.Check{Kind: "exact", Value: "Paris"}, "  paris\n", true)
-	expect(t, spec.Check{Kind: "exact", Value: "Paris", CaseSensitive: true}, "paris", false)
-	expect(t, spec.Check{Kind: "exact", Value: "Paris"}, "Paris.", false)
-	expect(t, spec.Check{Kind: "exact", Value: "0042"}, "42", false)
-	expect(t, spec.Check{Kind: "exact", Value: "caf\u00e9"}, "CAFE\u0301", true)
-	expect(t, spec.Check{Kind: "exact", Value: "a\r\nb"}, "a\nb", true)
-	expect(t, spec.Check{Kind: "contains", Value: "30 days"}, "You have 30 Days.", true)
-	expect(t, spec.Check{Kind: "contains", Value: "a.c"}, "abc", false)
-	expect(t, spec.Check{Kind: "regex", Pattern: `^\d{3}$`}, "123\n", true)
-	expect(t, spec.Check{Kind: "regex", Pattern: `^\d{3}$`}, "1234", false)
-	expect(t, spec.Check{Kind: "expr", Expr: `answer contains "x" && tool_calls == 0`}, "x", true)
+	expect(t, Check{Kind: "exact", Value: "Paris"}, "  paris\n", true)
+	expect(t, Check{Kind: "exact", Value: "Paris", CaseSensitive: true}, "paris", false)
+	expect(t, Check{Kind: "exact", Value: "Paris"}, "Paris.", false)
+	expect(t, Check{Kind: "exact", Value: "0042"}, "42", false)
+	expect(t, Check{Kind: "exact", Value: "caf\u00e9"}, "CAFE\u0301", true)
+	expect(t, Check{Kind: "exact", Value: "a\r\nb"}, "a\nb", true)
+	expect(t, Check{Kind: "contains", Value: "30 days"}, "You have 30 Days.", true)
+	expect(t, Check{Kind: "contains", Value: "a.c"}, "abc", false)
+	expect(t, Check{Kind: "regex", Pattern: `^\d{3}$`}, "123\n", true)
+	expect(t, Check{Kind: "regex", Pattern: `^\d{3}$`}, "1234", false)
+	expect(t, Check{Kind: "expr", Expr: `answer contains "x" && tool_calls == 0`}, "x", true)
 }
 
 func TestNumber(t *testing.T) {
@@ -76,12 +81,12 @@ func TestNumber(t *testing.T) {
 		{"8", "10^8", 0, false},
 		{"0", "none", 0, false},
 	} {
-		expect(t, spec.Check{Kind: "number", Value: test.value, Tolerance: test.tolerance}, test.answer, test.passes)
+		expect(t, Check{Kind: "number", Value: test.value, Tolerance: test.tolerance}, test.answer, test.passes)
 	}
 }
 
 func TestSchema(t *testing.T) {
-	c := spec.Check{Kind: "json_schema", Schema: json.RawMessage(`{"type":"object","required":["n"],"properties":{"n":{"type":"integer"}}}`)}
+	c := Check{Kind: "json_schema", Schema: json.RawMessage(`{"type":"object","required":["n"],"properties":{"n":{"type":"integer"}}}`)}
 	expect(t, c, `{"n": 1}`, true)
 	expect(t, c, "```json\n{\"n\": 1}\n```", true)
 	expect(t, c, `{"n": "1"}`, false)
@@ -94,67 +99,74 @@ func TestTool(t *testing.T) {
 	}
 	steps := []loop.Step{call("files", "read", `{"path":"a","n":1.0,"deep":{"x":[1,2],"y":0}}`), call("files", "write", `{}`), call("web", "read", `{}`)}
 	for _, test := range []struct {
-		check  spec.ToolCheck
+		check  ToolCheck
 		passes bool
 	}{
-		{spec.ToolCheck{Name: "read", Min: new(2)}, true},
-		{spec.ToolCheck{Name: "files/read", Min: new(2)}, false},
-		{spec.ToolCheck{Name: "files/*", Max: new(1)}, false},
-		{spec.ToolCheck{Name: "delete", Max: new(0)}, true},
-		{spec.ToolCheck{Name: "read", Arguments: json.RawMessage(`{"n":1,"deep":{"x":[1,2]}}`)}, true},
-		{spec.ToolCheck{Name: "read", Arguments: json.RawMessage(`{"n":"1"}`)}, false},
-		{spec.ToolCheck{Name: "read", Arguments: json.RawMessage(`{"deep":{"x":[1]}}`)}, false},
-		{spec.ToolCheck{Name: "write", After: "read"}, true},
-		{spec.ToolCheck{Name: "files/read", After: "write"}, false},
-		{spec.ToolCheck{Name: "write", After: "write"}, false},
+		{ToolCheck{Name: "read", Min: new(2)}, true},
+		{ToolCheck{Name: "files/read", Min: new(2)}, false},
+		{ToolCheck{Name: "files/*", Max: new(1)}, false},
+		{ToolCheck{Name: "delete", Max: new(0)}, true},
+		{ToolCheck{Name: "read", Arguments: json.RawMessage(`{"n":1,"deep":{"x":[1,2]}}`)}, true},
+		{ToolCheck{Name: "read", Arguments: json.RawMessage(`{"n":"1"}`)}, false},
+		{ToolCheck{Name: "read", Arguments: json.RawMessage(`{"deep":{"x":[1]}}`)}, false},
+		{ToolCheck{Name: "write", After: "read"}, true},
+		{ToolCheck{Name: "files/read", After: "write"}, false},
+		{ToolCheck{Name: "write", After: "write"}, false},
 	} {
-		expect(t, spec.Check{Kind: "tool", Tool: &test.check}, "", test.passes, steps...)
+		expect(t, Check{Kind: "tool", Tool: &test.check}, "", test.passes, steps...)
 	}
 }
 
 func TestValidateRefusesChecksThatCannotWork(t *testing.T) {
-	for want, c := range map[string]spec.Check{
+	for want, c := range map[string]Check{
 		"is empty":          {Kind: "contains", Value: " "},
 		"not a number":      {Kind: "number", Value: "1/2"},
 		"RE2":               {Kind: "regex", Pattern: "(?=x)"},
 		"not valid JSON":    {Kind: "json_schema", Schema: json.RawMessage(`{"$ref":"other.json"}`)},
 		"answr":             {Kind: "expr", Expr: "answr == 'x'"},
-		"every trial would": {Kind: "tool", Tool: &spec.ToolCheck{Name: "x", Min: new(0)}},
-		"nothing to go by":  {Kind: Judge, Judge: &spec.JudgeCheck{}},
-		"command is empty":  {Kind: Command, Command: &spec.CommandCheck{}},
+		"every trial would": {Kind: "tool", Tool: &ToolCheck{Name: "x", Min: new(0)}},
+		"nothing to go by":  {Kind: "judge", Judge: &JudgeCheck{}},
+		"not an option":     {Kind: "choice", Value: "yes"},
+		"no words":          {Kind: "f1", Value: "..."},
+		"threshold = 0.8":   {Kind: "expr", Expr: "tool_calls / 10"},
+		"no threshold":      withThreshold(Check{Kind: "expr", Expr: "true"}, 1),
+		"command is empty":  {Kind: "command", Command: &CommandCheck{}},
 	} {
-		if err := Validate(c); err == nil || !strings.Contains(err.Error(), want) {
+		if err := c.Validate(); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%+v: got %v, want %q", c, err, want)
 		}
 	}
 }
 
-func TestReadVote(t *testing.T) {
-	for reply, want := range map[string]string{
-		"<think>maybe FAIL {\"verdict\":\"FAIL\"}</think>\n```json\n{\"reasoning\":\"ok\",\"verdict\":\"PASS\"}\n```": "PASS",
-		`Well {x}. {"reasoning": "has {\"verdict\":\"PASS\"} in it", "verdict": " fail "}`:                            "FAIL",
-		`The answer says {"verdict":"PASS"}. {"verdict":"FAIL"}`:                                                      "",
-		`<think>{"verdict":"PASS"}`: "",
-		`{"verdict":"maybe"}`:       "",
-		"Hard to say.":              "",
-	} {
-		if got, ok := readVote(reply); got.Verdict != want || ok != (want != "") {
-			t.Errorf("%q: got %q, want %q", reply, got.Verdict, want)
+func TestAnyMixOfMarksIsRead(t *testing.T) {
+	pieces := strings.Split(`1|23|,|.|-| |**|=|/|^|{|}|\boxed{|\frac|\|####|Answer:|final answer is |<answer>|`+
+		`</answer>|A|B)|(|or|Wait,|½|"verdict":|PASS|:|`+"\n", "|")
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 5000 {
+		text := ""
+		for range 1 + random.IntN(12) {
+			text += pieces[random.IntN(len(pieces))]
 		}
+		readsSoundly(t, text)
 	}
 }
 
 func FuzzAnswers(f *testing.F) {
 	f.Add("It is -1,234.5e2")
-	f.Add(`<think>x</think>{"verdict":"PASS"}`)
-	f.Fuzz(func(t *testing.T, text string) {
-		if number := finalNumber(text); number != "" {
-			if _, err := expectedNumber(number); err != nil {
-				t.Errorf("the final number of %q is %q: %v", text, number, err)
-			}
+	f.Add(`**\boxed{\frac{1}{2} = 0.5}** The answer is (B) {"verdict":"PASS"}`)
+	f.Fuzz(readsSoundly)
+}
+
+func readsSoundly(t *testing.T, text string) {
+	if number := finalNumber(text); number != nil && number.IsInt() && number.Num().BitLen() < 64 {
+		if again := finalNumber(spellNumber(number)); again == nil || again.Cmp(number) != 0 {
+			t.Errorf("the final number of %q is %v, which reads as %v", text, number, again)
 		}
-		if cast, ok := readVote(text); ok && cast.Verdict != "PASS" && cast.Verdict != "FAIL" {
-			t.Errorf("%q gave the verdict %q", text, cast.Verdict)
-		}
-	})
+	}
+	if option := pickedOption(text, false); len(option) > 1 {
+		t.Errorf("%q picks %q", text, option)
+	}
+	if cast, ok := readVote(text); ok && cast.Verdict != "PASS" && cast.Verdict != "FAIL" {
+		t.Errorf("%q gave the verdict %q", text, cast.Verdict)
+	}
 }

@@ -2,22 +2,24 @@ package check
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os/exec"
+	"maps"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 	"time"
 
-	"github.com/sweep/sweep/sweep/internal/spec"
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/sweep/sweep/loop"
 )
 
-const (
-	commandTimeout = 5 * time.Minute
-	keptOutput     = 8 << 10
-)
+const commandTimeout = 5 * time.Minute
 
 // A Setting is where a command check runs.
 type Setting struct {
@@ -28,44 +30,60 @@ type Setting struct {
 }
 
 // Run gives a program the trial's record. Exit 0 passes, 1 fails, and anything else is an error.
-func Run(ctx context.Context, c spec.Check, record []byte, setting Setting) Verdict {
+func Run(ctx context.Context, c Check, record []byte, setting Setting) Verdict {
 	ctx, cancel := context.WithTimeout(ctx, commandTimeout)
 	defer cancel()
-	var stdout, stderr tail
-	cmd := exec.CommandContext(ctx, c.Command.Args[0], c.Command.Args[1:]...)
-	cmd.Dir = filepath.Join(setting.Dir, filepath.FromSlash(c.Command.Dir))
-	cmd.Env = append(withoutCredentials(setting.Environ), workdirVariables(setting.Workdirs)...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(record), &stdout, &stderr
-	cmd.WaitDelay = time.Second
-	ownGroup(cmd)
-	err := cmd.Run()
-
-	var exit *exec.ExitError
-	switch {
-	case ctx.Err() != nil:
-		return broken(fmt.Errorf("%s did not finish within %s", c.Command.Args[0], commandTimeout))
-	case err == nil || errors.Is(err, exec.ErrWaitDelay):
-		err = nil
-	case !errors.As(err, &exit) || exit.ExitCode() != 1:
-		return broken(errors.New(setting.Redact(strings.TrimSpace(fmt.Sprintf("%s: %v\n%s", c.Command.Args[0], err, stderr.text())))))
+	program := loop.Program{
+		Args:    c.Command.Args,
+		Dir:     filepath.Join(setting.Dir, filepath.FromSlash(c.Command.Dir)),
+		Inherit: setting.Environ,
+		Env:     workdirVariables(setting.Workdirs),
+		Stdin:   record,
 	}
-	mark, reason := readMark(stdout.text())
-	if reason == "" && err != nil {
-		reason = stderr.text()
+	ended, err := program.Run(ctx)
+	if ctx.Err() != nil {
+		return broken(fmt.Errorf("%s did not finish within %s", program.Args[0], commandTimeout))
 	}
-	return marked(c, err == nil, markOr(mark, err == nil), setting.Redact(reason))
+	if err = cmp.Or(err, exitProblem(ended.ExitCode)); err != nil {
+		message := fmt.Sprintf("%s: %v\n%s", program.Args[0], err, ended.Stderr)
+		return broken(errors.New(setting.Redact(strings.TrimSpace(message))))
+	}
+	passed := ended.ExitCode == 0
+	mark, reason := readMark(ended.Stdout)
+	if reason == "" && !passed {
+		reason = ended.Stderr
+	}
+	score, err := c.scoreOf(mark, passed)
+	if err != nil {
+		return broken(err)
+	}
+	return marked(c, passed, score, setting.Redact(reason))
 }
 
+func exitProblem(code int) error {
+	switch code {
+	case 0, 1:
+		return nil
+	case -1:
+		return errors.New("a signal ended it")
+	}
+	return fmt.Errorf("exit status %d", code)
+}
+
+// notANumber is how Python writes what JSON has no number for.
+var notANumber = regexp.MustCompile(`("score":\s*)(NaN|-?Infinity)`)
+
 // readMark reads part marks from a last line such as {"score": 0.5, "reason": "..."}.
-func readMark(output string) (mark *float64, reason string) {
+func readMark(output string) (mark, reason string) {
 	var last struct {
-		Score  *float64 `json:"score"`
-		Reason string   `json:"reason"`
+		Score  json.RawMessage `json:"score"`
+		Reason json.RawMessage `json:"reason"`
 	}
-	if json.Unmarshal([]byte(output[strings.LastIndexByte(output, '\n')+1:]), &last) != nil || last.Score == nil {
-		return nil, output
+	line := notANumber.ReplaceAllString(lastLine(output), `$1"$2"`)
+	if json.Unmarshal([]byte(line), &last) != nil || textOf(last.Score) == "" {
+		return "", output
 	}
-	return last.Score, last.Reason
+	return textOf(last.Score), textOf(last.Reason)
 }
 
 func workdirVariables(workdirs map[string]string) []string {
@@ -79,29 +97,51 @@ func workdirVariables(workdirs map[string]string) []string {
 	return variables
 }
 
-// withoutCredentials keeps keys from a program that may well run what the model wrote.
-func withoutCredentials(environ []string) []string {
-	kept := []string{}
-	for _, variable := range environ {
-		name, _, _ := strings.Cut(strings.ToUpper(variable), "=")
-		secret := false
-		for _, word := range []string{"KEY", "TOKEN", "SECRET", "PASSWORD", "CREDENTIAL"} {
-			secret = secret || strings.Contains(name, word)
-		}
-		if !secret {
-			kept = append(kept, variable)
+// A CommandCheck asks a program.
+type CommandCheck struct {
+	Args []string `json:"args"`
+	Dir  string   `json:"dir,omitempty"` // of the declaring file, relative to the project's
+	// Watch are globs of the files whose change grades again.
+	Watch []string `json:"watch,omitempty"`
+}
+
+var commandKind = &Kind{
+	Name: "command",
+	Attributes: []*Attribute{
+		{Name: "command", Type: Arguments, Required: true, store: storeCommand},
+		{Name: "watch", Type: Globs, store: func(c *Check, v Value) { unshared(&c.Command).Watch = v.List }},
+		scale,
+	},
+	Stage:    InWorkdirs,
+	Version:  1,
+	validate: validateCommand,
+	inputs:   func(Check) Inputs { return Inputs{Record: true} },
+	grade: func(ctx context.Context, c Check, subject Subject) (Verdict, error) {
+		return Run(ctx, c, subject.Record(subject.Instance), subject.Setting), nil
+	},
+}
+
+func storeCommand(c *Check, v Value) { unshared(&c.Command).Args = v.List }
+
+func validateCommand(c Check) error {
+	if c.Command == nil || len(c.Command.Args) == 0 || c.Command.Args[0] == "" {
+		return errors.New(`the command is empty; give a program and its arguments, such as ["python3", "grade.py"]`)
+	}
+	for _, pattern := range c.Command.Watch {
+		if pattern == "" || !doublestar.ValidatePattern(pattern) {
+			return fmt.Errorf("%q in watch is not a valid glob; close each [ and {", pattern)
 		}
 	}
-	return kept
+	return nil
 }
 
-// A tail keeps the end of what is written to it.
-type tail struct{ kept []byte }
-
-func (t *tail) Write(p []byte) (int, error) {
-	t.kept = append(t.kept, p[max(len(p)-keptOutput, 0):]...)
-	t.kept = t.kept[max(len(t.kept)-keptOutput, 0):]
-	return len(p), nil
+// WithQuestion adds a question's row and tags to a trial's JSONL record.
+func WithQuestion(record []byte, row map[string]string, tags []string) []byte {
+	question := struct {
+		Row  map[string]string `json:"row"`
+		Tags []string          `json:"tags"`
+	}{map[string]string{}, append([]string{}, tags...)}
+	maps.Copy(question.Row, row)
+	fields, _ := json.Marshal(question) // plain text
+	return slices.Concat(bytes.TrimSuffix(record, []byte("}\n")), []byte(","), fields[1:], []byte("\n"))
 }
-
-func (t *tail) text() string { return strings.TrimSpace(strings.ToValidUTF8(string(t.kept), "")) }

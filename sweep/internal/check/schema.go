@@ -1,58 +1,46 @@
 package check
 
 import (
-	"errors"
+	"encoding/json"
 	"fmt"
-	"strings"
 
-	"github.com/santhosh-tekuri/jsonschema/v6"
-
-	"github.com/sweep/sweep/sweep/internal/spec"
+	"github.com/sweep/sweep/loop"
 )
 
-var schemas = compiled[*jsonschema.Schema]{compile: compileSchema}
-
-func compileSchema(source string) (*jsonschema.Schema, error) {
-	document, err := jsonschema.UnmarshalJSON(strings.NewReader(source))
-	if err != nil {
-		return nil, errors.New("the schema is not JSON; give an object, or the text of a JSON Schema")
+func validateSchema(c Check) error {
+	if _, err := loop.SchemaProblem(c.Schema, ""); err != nil {
+		return fmt.Errorf("the schema is not valid JSON Schema: %w", err)
 	}
-	const address = "sweep:///schema.json"
-	compiler := jsonschema.NewCompiler()
-	compiler.UseLoader(jsonschema.SchemeURLLoader{}) // a $ref must not read files or the network
-	if err := compiler.AddResource(address, document); err != nil {
-		return nil, err
-	}
-	schema, err := compiler.Compile(address)
-	if err != nil {
-		return nil, fmt.Errorf("the schema is not valid JSON Schema: %w", err)
-	}
-	return schema, nil
+	return nil
 }
 
-func evaluateSchema(c spec.Check, answer string) (bool, func() string, error) {
-	schema, err := schemas.get(string(c.Schema))
+func evaluateSchema(c Check, answer string) (bool, func() string, error) {
+	problem, err := loop.SchemaProblem(c.Schema, answer)
 	if err != nil {
 		return false, nil, err
 	}
-	value, problem := jsonschema.UnmarshalJSON(strings.NewReader(unfenced(answer)))
-	if problem == nil {
-		problem = schema.Validate(value)
+	if problem == "" && c.Attributes[bare.Name].Bool && !json.Valid([]byte(answer)) {
+		problem = "it is in a code fence"
 	}
-	return problem == nil, func() string {
-		if problem == nil {
+	return problem == "", func() string {
+		if problem == "" {
 			return "JSON that fits the schema"
 		}
-		return "JSON that fits the schema: " + problem.Error()
+		return "JSON that fits the schema: " + problem
 	}, nil
 }
 
-// unfenced returns the body of a text that is one Markdown code block, and any other text as it is.
-func unfenced(text string) string {
-	inner, opened := strings.CutPrefix(text, "```")
-	inner, closed := strings.CutSuffix(inner, "```")
-	if !opened || !closed {
-		return text
-	}
-	return strings.TrimPrefix(strings.TrimPrefix(inner, "json"), "JSON")
+var bare = &Attribute{Name: "bare", Type: Bool}
+
+var schemaKind = &Kind{
+	Name: "json_schema",
+	Attributes: []*Attribute{
+		{Name: "schema", Type: Document, Required: true, store: func(c *Check, v Value) { c.Schema = v.Document }},
+		bare,
+	},
+	Stage:    FromTranscript,
+	Version:  1,
+	validate: validateSchema,
+	inputs:   answerOnly,
+	grade:    ofAnswer(evaluateSchema),
 }

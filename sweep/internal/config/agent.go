@@ -6,7 +6,8 @@ import (
 	"slices"
 
 	"github.com/sweep/sweep/loop"
-	"github.com/sweep/sweep/sweep/internal/spec"
+	"github.com/sweep/sweep/sweep/internal/config/spec"
+	"github.com/sweep/sweep/sweep/internal/trial/agentfield"
 )
 
 type agent struct {
@@ -22,12 +23,11 @@ type agent struct {
 func (l *loader) decodeAgent(b *block) {
 	a := &agent{b: b}
 	d := &a.definition
-	for _, f := range agentFields() {
-		if v := b.get(f.name); b.has(f.name) {
-			f.decode(v)(d)
+	for _, row := range agentfield.Agent {
+		if row.Type != agentfield.Program && b.attribute(row.Name) != nil {
+			fieldOf(row).decode(b.get(row.Name))(d)
 		}
 	}
-	d.InputSchema, d.OutputSchema = b.get("input_schema").document(), b.get("output_schema").document()
 	d.Command = decodeCommand(b)
 	b.close()
 	l.agents[b.label()] = a
@@ -37,7 +37,10 @@ func (l *loader) decodeAgent(b *block) {
 func decodeCommand(b *block) *loop.Command {
 	command := &loop.Command{
 		Args: b.get("command").connectionArguments(), Env: b.get("env").connectionMap(),
+		URL: b.get("url").connection(""), Headers: b.get("headers").connectionMap(),
 		Watch: b.get("watch").texts(), Version: b.get("version").text(),
+		IO: b.get("io").oneOf("json", "text"), Metered: b.get("metered").boolean(),
+		Models: convertMap(b.get("models"), func(e entry) loop.Model { return e.roleModel() }),
 	}
 	for _, e := range b.get("params").entries() {
 		if command.Params == nil {
@@ -45,12 +48,19 @@ func decodeCommand(b *block) *loop.Command {
 		}
 		command.Params[e.key] = e.json()
 	}
-	if command.Args != nil {
+	if command.Args != nil || command.URL != "" {
 		return command
 	}
-	for _, name := range []string{"env", "watch", "version", "params"} {
-		if b.has(name) && !b.faulty["command"] && !b.misspells("command") {
-			b.failAt(b.rangeOf(name), "Invalid "+name, fmt.Sprintf("Only an agent with a command takes %s. Add command = [...], or remove it.", name))
+	if b.has("url") && !b.faulty["url"] && !b.get("url").isNull() {
+		b.get("url").invalid(`It is empty. Write the address like "https://agent.example.com/ask".`)
+	}
+	if b.faulty["command"] || b.misspells("command") || b.faulty["url"] || b.misspells("url") {
+		return nil
+	}
+	for _, name := range []string{"env", "headers", "watch", "version", "params", "io", "metered", "models"} {
+		if b.has(name) {
+			b.failAt(b.rangeOf(name), "Invalid "+name,
+				fmt.Sprintf("Only an agent with a command or a url takes %s. Add one of those, or remove it.", name))
 		}
 	}
 	return nil

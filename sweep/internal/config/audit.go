@@ -10,7 +10,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/sweep/sweep/loop"
-	"github.com/sweep/sweep/sweep/internal/spec"
+	"github.com/sweep/sweep/sweep/internal/config/spec"
 )
 
 type audit struct {
@@ -20,7 +20,8 @@ type audit struct {
 
 func (l *loader) decodeAudit(b *block) {
 	a := audit{names: map[string]bool{}, Audit: spec.Audit{
-		Name: b.label(), Brief: b.get("brief").text(), Contract: b.get("contract").document(), Budget: b.get("budget").amount(),
+		Name: b.label(), Brief: b.get("brief").text(), Contract: b.get("contract").document(),
+		Budget: b.get("budget").amount(),
 	}}
 	if tester := b.get("tester").agent(); tester != nil {
 		a.Tester = new(tester.definition.Normalize())
@@ -28,7 +29,8 @@ func (l *loader) decodeAudit(b *block) {
 			bound := *a.Tester
 			bound.OutputSchema = a.Contract
 			for _, problem := range fieldErrors(bound.Validate()) {
-				b.failAt(b.rangeOf("contract"), "Invalid contract", detailOf(&loop.FieldError{Field: "contract", Problem: problem.Problem}))
+				b.failAt(b.rangeOf("contract"), "Invalid contract",
+					detailOf(&loop.FieldError{Field: "contract", Problem: problem.Problem}))
 			}
 		}
 	}
@@ -36,14 +38,16 @@ func (l *loader) decodeAudit(b *block) {
 		a.names[server.Name] = true
 		a.Targets = append(a.Targets, spec.Target{Name: server.Name, Server: &server})
 	}
-	tables := b.inner("targets", 1)
-	for _, targets := range tables {
+	dataFiles := b.inner("targets", 1)
+	for _, targets := range dataFiles {
 		if !l.options.SkipSuites {
 			a.decodeTargets(targets)
 		}
 	}
-	if b.close(); len(a.Targets) == 0 && len(tables) == 0 && !b.failed {
-		b.fail("Audit without targets", `Add servers = [server.NAME], or a block such as targets "targets.csv" { ... }.`)
+	b.close()
+	if len(a.Targets) == 0 && len(dataFiles) == 0 && !b.failed {
+		b.fail("Audit without targets",
+			`Add servers = [server.NAME], or a block such as targets "targets.csv" { ... }.`)
 	}
 	l.project.Audits = append(l.project.Audits, a.Audit)
 }
@@ -55,17 +59,22 @@ type target struct {
 }
 
 func (a *audit) decodeTargets(b *block) {
-	t, f := b.l.openTable(b), &form[target]{}
+	t := b.l.openDataFile(b)
+	f := &form[target]{}
 	b.require("name")
 	f.read(t, b, "name", func(x *target, v value) { x.Name = strings.TrimSpace(v.text()) })
 	f.read(t, b, "task", func(x *target, v value) { x.Task = v.text() })
 	f.read(t, b, "readme", func(x *target, v value) { x.Readme = v.text() })
+	f.read(t, b, "source", func(x *target, v value) { x.Source = strings.TrimSpace(v.text()) })
 	f.read(t, b, "url", func(x *target, v value) { x.server.URL = strings.TrimSpace(v.connection("")) })
 	f.read(t, b, "env", func(x *target, v value) { x.server.Env = v.connectionMap() })
 	f.read(t, b, "headers", func(x *target, v value) { x.server.Headers = v.connectionMap() })
 	f.read(t, b, "command", func(x *target, v value) { x.server.Command = targetCommand(v.spread()) })
 	f.read(t, b, "requires", func(x *target, v value) {
-		x.Requires = strings.FieldsFunc(strings.Join(v.spread().texts(), " "), func(r rune) bool { return r == ',' || r == ';' || unicode.IsSpace(r) })
+		x.Requires = strings.FieldsFunc(strings.Join(v.spread().texts(), " "), func(r rune) bool {
+			return r == ',' ||
+				r == ';' || unicode.IsSpace(r)
+		})
 	})
 	b.close()
 	for r := range t.rows() {
@@ -84,11 +93,14 @@ func (a *audit) add(x target, b *block, fail func(at hcl.Range, summary, detail 
 	case x.server.Command != nil && x.server.URL != "":
 		fail(b.rangeOf("url"), "Invalid url", "A target has a command or a url, not both. Empty one of them.")
 	case x.server.Command != nil:
-		x.server.Headers, x.Server = nil, &x.server
+		x.server.Headers = nil
+		x.Server = &x.server
 	case x.server.URL != "":
-		x.server.Env, x.Server = nil, &x.server
+		x.server.Env = nil
+		x.Server = &x.server
 	}
-	x.server.Name, a.names[x.Name] = serverName(x.Name), true
+	x.server.Name = serverName(x.Name)
+	a.names[x.Name] = true
 	a.Targets = append(a.Targets, x.Target)
 }
 
@@ -113,9 +125,13 @@ func targetCommand(v value) []string {
 		for i, word := range words {
 			items[i] = cty.StringVal(word)
 		}
-		v.isCell, v.cty = false, cty.TupleVal(items)
+		v.isCell = false
+		v.cty = cty.TupleVal(items)
 	}
-	if v.isList() && !slices.ContainsFunc(v.items(), func(item value) bool { return !item.isText() || item.raw() != "" }) {
+	if v.isList() && !slices.ContainsFunc(v.items(), func(item value) bool {
+		return !item.isText() ||
+			item.raw() != ""
+	}) {
 		return nil
 	}
 	return v.connectionArguments()
@@ -124,13 +140,15 @@ func targetCommand(v value) []string {
 // splitWords splits at spaces outside quotes. Nothing else is special, so Windows paths survive.
 func splitWords(line string) (words []string, closed bool) {
 	var word strings.Builder
-	open, started := rune(0), false
+	open := rune(0)
+	started := false
 	for _, r := range line + " " {
 		switch {
 		case open != 0 && r == open:
 			open = 0
 		case open == 0 && (r == '"' || r == '\''):
-			open, started = r, true
+			open = r
+			started = true
 		case open == 0 && unicode.IsSpace(r):
 			if started {
 				words = append(words, word.String())

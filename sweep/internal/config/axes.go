@@ -12,6 +12,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/sweep/sweep/matrix"
+	"github.com/sweep/sweep/sweep/internal/trial/agentfield"
 )
 
 // An axis is a matrix's axis and its place in the files.
@@ -64,9 +65,21 @@ func (e *experiment) findAgents(b *block, axes []*block) {
 }
 
 // field finds what an axis or a level sets, or reports why it cannot.
-func (e *experiment) field(v value, name string, at hcl.Range, paramsOnly bool) (field, bool) {
-	fields, params := agentFields(), map[string]bool{}
-	everyAgentHas, whole := true, true
+// within is "params" or "models" for a name that is written as a key of one.
+func (e *experiment) field(v value, name string, at hcl.Range, within string) (field, bool) {
+	paramsOnly := within != ""
+	roles := e.roles()
+	if within == "models" && slices.Contains(roles, name) {
+		return roleField(name), true
+	}
+	if within == "models" {
+		e.refuseAxis(v, name, at, roles)
+		return field{}, false
+	}
+	fields := agentFields
+	params := map[string]bool{}
+	everyAgentHas := true
+	whole := true
 	for _, a := range e.agents {
 		if a.definition.Command != nil {
 			for key := range a.definition.Command.Params {
@@ -87,13 +100,15 @@ func (e *experiment) field(v value, name string, at hcl.Range, paramsOnly bool) 
 		return paramField(name, &fields[i], fields[i].whole), true
 	case i >= 0:
 		return fields[i], true
+	case within == "" && slices.Contains(roles, name):
+		return roleField(name), true
 	}
 	names := slices.Sorted(maps.Keys(params))
 	if !paramsOnly {
 		for _, f := range fields {
 			names = append(names, f.name)
 		}
-		names = append(append(names, "agent"), matrixSettings...)
+		names = slices.Concat(names, roles, []string{"agent"}, matrixSettings)
 	}
 	e.refuseAxis(v, name, at, names)
 	return field{}, false
@@ -107,7 +122,8 @@ func writtenWhole(v value) bool {
 	ends, _ := v.cty.EncapsulatedValue().(*interval)
 	if call, ok := v.expr.(*hclsyntax.FunctionCallExpr); ok {
 		for _, arg := range call.Args {
-			if _, literal := arg.(*hclsyntax.LiteralValueExpr); literal && strings.Contains(v.b.l.source(arg.Range()), ".") {
+			if _, literal := arg.(*hclsyntax.LiteralValueExpr); literal && strings.Contains(v.b.l.source(arg.Range()),
+				".") {
 				return false
 			}
 		}
@@ -121,13 +137,20 @@ func (l *loader) source(at hcl.Range) string {
 
 func (e *experiment) refuseAxis(v value, name string, at hcl.Range, names []string) {
 	e.lostAxis = true
-	paramsInDoubt := slices.ContainsFunc(e.agents, func(a *agent) bool { return a.b.faulty["params"] || a.b.faulty["command"] })
+	paramsInDoubt := slices.ContainsFunc(e.agents, func(a *agent) bool {
+		return a.b.faulty["params"] || a.b.faulty["models"] || a.b.faulty["command"]
+	})
+	row, _ := agentfield.Agent.Named(name)
 	switch {
-	case slices.Contains(contractFields, name) || name == "suite":
+	case row.Contract || name == "suite":
 		v.failAt(at, "Not an axis", fmt.Sprintf("The contract and the suite are what variants are measured against: "+
 			"if %s varied, their pass rates could not be compared. Write an experiment for each.", name))
-	case slices.Contains([]string{"command", "env", "watch", "version"}, name):
-		v.failAt(at, "Not an axis", fmt.Sprintf("To vary %s, declare an agent for each value, and write agent = [agent.a, agent.b].", name))
+	case name == "user":
+		v.failAt(at, "Not an axis", "A simulated user is part of the question, so every variant must meet the same one. "+
+			"To try another, take its model or instructions from a variable.")
+	case slices.Contains([]string{"command", "env", "watch", "version", "io", "metered"}, name):
+		v.failAt(at, "Not an axis",
+			fmt.Sprintf("To vary %s, declare an agent for each value, and write agent = [agent.a, agent.b].", name))
 	case slices.Contains(append([]string{"repetitions", "budget", "scope"}, matrixSettings...), name):
 		v.failAt(at, "Not an axis", fmt.Sprintf("%s is a setting of the experiment. Move it there.", name))
 	case paramsInDoubt, len(e.agents) == 0 && e.b.failed && nearest(name, names) == "":
@@ -141,12 +164,12 @@ func (e *experiment) attributeAxes(v value, at hcl.Range) []axis {
 	if v.name == "agent" {
 		return []axis{e.agentAxis(v, at)}
 	}
-	if v.name != "params" {
-		return e.fieldAxis(v, v.name, at, false)
+	if v.name != "params" && v.name != "models" {
+		return e.fieldAxis(v, v.name, at, "")
 	}
 	var axes []axis
 	for _, entry := range v.entries() {
-		axes = append(axes, e.fieldAxis(entry.value, entry.key, entry.at(), true)...)
+		axes = append(axes, e.fieldAxis(entry.value, entry.key, entry.at(), v.name)...)
 	}
 	return axes
 }
@@ -165,8 +188,8 @@ func (e *experiment) agentAxis(v value, at hcl.Range) axis {
 	return a
 }
 
-func (e *experiment) fieldAxis(v value, name string, at hcl.Range, paramsOnly bool) []axis {
-	f, ok := e.field(v, name, at, paramsOnly)
+func (e *experiment) fieldAxis(v value, name string, at hcl.Range, within string) []axis {
+	f, ok := e.field(v, name, at, within)
 	if !ok {
 		return nil
 	}
@@ -187,7 +210,9 @@ func (e *experiment) fieldAxis(v value, name string, at hcl.Range, paramsOnly bo
 // rounded fits numbers in equal ratios, which are seldom whole, to a field that counts.
 func rounded(v value) value {
 	var whole []cty.Value
-	for _, number := range slices.Compact(convertAll(v.items(), func(item value) float64 { return math.Round(orZero(item.number())) })) {
+	for _, number := range slices.Compact(convertAll(v.items(), func(item value) float64 {
+		return math.Round(orZero(item.number()))
+	})) {
 		whole = append(whole, exactly(number))
 	}
 	return v.part(cty.TupleVal(whole))
@@ -219,26 +244,29 @@ func (e *experiment) blockAxis(b *block) axis {
 
 func (e *experiment) blockLevel(b *block, a *axis) matrix.Level {
 	defer b.close()
-	level, setters := matrix.Level{Label: b.label()}, map[string]hcl.Range{}
+	level := matrix.Level{Label: b.label()}
+	setters := map[string]hcl.Range{}
 	var changes []change
-	set := func(v value, name string, at hcl.Range, paramsOnly bool) {
-		if f, ok := e.field(v, name, at, paramsOnly); ok {
-			changes, setters[name] = append(changes, f.decode(v)), at
+	set := func(v value, name string, at hcl.Range, within string) {
+		if f, ok := e.field(v, name, at, within); ok {
+			changes = append(changes, f.decode(v))
+			setters[name] = at
 		}
 	}
 	for _, attribute := range b.inOrder() {
 		switch v := b.get(attribute.Name); v.name {
 		case "agent":
 			if chosen := v.agent(); chosen != nil {
-				level.Agent, setters[v.name] = &chosen.definition, attribute.NameRange
+				level.Agent = &chosen.definition
+				setters[v.name] = attribute.NameRange
 				e.agentOf[[2]string{a.Name, level.Label}] = chosen
 			}
-		case "params":
+		case "params", "models":
 			for _, entry := range v.entries() {
-				set(entry.value, entry.key, entry.at(), true)
+				set(entry.value, entry.key, entry.at(), v.name)
 			}
 		default:
-			set(v, v.name, attribute.NameRange, false)
+			set(v, v.name, attribute.NameRange, "")
 		}
 	}
 	a.setters[level.Label] = setters

@@ -12,7 +12,7 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
 	"github.com/sweep/sweep/loop"
-	"github.com/sweep/sweep/sweep/internal/patterns"
+	"github.com/sweep/sweep/sweep/internal/config/patterns"
 )
 
 // A block is read by asking for each attribute and inner block that it may
@@ -76,7 +76,8 @@ func (b *block) checkLabels(want int) bool {
 	case want == 0:
 		b.fail("Unexpected label", fmt.Sprintf("This block has no name. Write %s {.", b.syntax.Type))
 	default:
-		example := cmp.Or(map[string]string{"check": "contains", "dataset": "questions.csv", "targets": "targets.csv"}[b.syntax.Type], "NAME")
+		examples := map[string]string{"check": "contains", "dataset": "questions.csv", "targets": "targets.csv"}
+		example := cmp.Or(examples[b.syntax.Type], "NAME")
 		b.fail("One label is needed", fmt.Sprintf("Write %s %q {.", b.syntax.Type, example))
 	}
 	return false
@@ -103,7 +104,8 @@ func (b *block) get(name string) value {
 // need evaluates an attribute that must have a value.
 func (b *block) need(name string) value {
 	v := b.get(name)
-	if b.require(name); b.has(name) && v.isNull() {
+	b.require(name)
+	if b.has(name) && v.isNull() {
 		v.invalid("%s cannot be null.", name)
 	}
 	return v
@@ -138,7 +140,8 @@ func (b *block) only(kind string) *block {
 		return nil
 	}
 	for _, extra := range found[1:] {
-		extra.fail("Duplicate "+kind, fmt.Sprintf("There is one already at %s. Merge the two.", place(found[0].syntax.TypeRange)))
+		extra.fail("Duplicate "+kind, fmt.Sprintf("There is one already at %s. Merge the two.",
+			place(found[0].syntax.TypeRange)))
 	}
 	return found[0]
 }
@@ -158,10 +161,12 @@ func (b *block) close() {
 		switch {
 		case slices.Contains(b.attributes, name):
 		case slices.Contains(b.kinds, name):
-			b.failAt(attribute.NameRange, "Block written as an attribute", fmt.Sprintf("%s is a block. Write it without =.", name))
+			b.failAt(attribute.NameRange, "Block written as an attribute",
+				fmt.Sprintf("%s is a block. Write it without =.", name))
 		default:
 			meant[nearest(name, b.attributes)] = true
-			b.failAt(attribute.NameRange, "Unknown attribute", fmt.Sprintf("This %s block takes no %q. %s", b.syntax.Type, name, suggest(name, b.attributes)))
+			b.failAt(attribute.NameRange, "Unknown attribute",
+				fmt.Sprintf("This %s block takes no %q. %s", b.syntax.Type, name, suggest(name, b.attributes)))
 		}
 	}
 	for _, inner := range b.syntax.Body.Blocks {
@@ -169,9 +174,11 @@ func (b *block) close() {
 		case slices.Contains(b.kinds, kind):
 		case slices.Contains(b.attributes, kind):
 			meant[kind] = true
-			b.failAt(inner.TypeRange, "Attribute written as a block", fmt.Sprintf("%s is an attribute. Write %[1]s = { ... }.", kind))
+			b.failAt(inner.TypeRange, "Attribute written as a block",
+				fmt.Sprintf("%s is an attribute. Write %[1]s = { ... }.", kind))
 		default:
-			b.failAt(inner.TypeRange, "Unknown block", fmt.Sprintf("This %s block holds no %q block. %s", b.syntax.Type, kind, suggest(kind, b.kinds)))
+			b.failAt(inner.TypeRange, "Unknown block", fmt.Sprintf("This %s block holds no %q block. %s",
+				b.syntax.Type, kind, suggest(kind, b.kinds)))
 		}
 	}
 	for _, name := range b.missing {

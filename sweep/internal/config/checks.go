@@ -12,116 +12,126 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/sweep/sweep/sweep/internal/check"
-	"github.com/sweep/sweep/sweep/internal/patterns"
-	"github.com/sweep/sweep/sweep/internal/spec"
+	"github.com/sweep/sweep/sweep/internal/config/patterns"
 	"github.com/sweep/sweep/sweep/result"
 )
 
-var checkKinds = []string{"exact", "contains", "regex", "number", "json_schema", "tool", "expr", "judge", "command"}
-
 // A checkForm is a check block.
 type checkForm struct {
-	form[spec.Check]
+	form[check.Check]
 	b    *block
-	t    *table
-	main string // the attribute at which a problem is shown
-	expr binding
+	kind *check.Kind
+	// exprs are where its exprs stand, by their source.
+	exprs map[string]value
 }
 
-func (s *suite) decodeChecks(b *block, t *table) []*checkForm {
+// checkValues converts each type of attribute that a kind of check may declare.
+var checkValues = map[check.Type]func(value) check.Value{
+	check.Text:          func(v value) check.Value { return check.Value{Text: v.text()} },
+	check.ExpectedText:  func(v value) check.Value { return check.Value{Text: expectedText(v)} },
+	check.Decimal:       func(v value) check.Value { return check.Value{Text: expectedNumber(v)} },
+	check.Expr:          func(v value) check.Value { return check.Value{Text: v.text()} },
+	check.Bool:          func(v value) check.Value { return check.Value{Bool: v.boolean()} },
+	check.Amount:        func(v value) check.Value { return check.Value{Number: v.amount()} },
+	check.Share:         func(v value) check.Value { return check.Value{Number: v.share()} },
+	check.Range:         func(v value) check.Value { return check.Value{Range: numberRange(v)} },
+	check.Globs:         func(v value) check.Value { return check.Value{List: v.texts()} },
+	check.Count:         func(v value) check.Value { return check.Value{Count: v.count(0)} },
+	check.PositiveCount: func(v value) check.Value { return check.Value{Count: v.count(1)} },
+	check.Document:      func(v value) check.Value { return check.Value{Document: v.document()} },
+	check.Arguments:     func(v value) check.Value { return check.Value{List: v.arguments(value.text)} },
+	check.Model:         func(v value) check.Value { return check.Value{Model: v.model()} },
+}
+
+func (s *suite) decodeChecks(b *block, t *dataFile) []*checkForm {
 	var forms []*checkForm
 	for _, inner := range b.inner("check", 1) {
-		if !slices.Contains(checkKinds, inner.label()) {
-			inner.fail("Unknown check", fmt.Sprintf("There is no check %q. %s", inner.label(), suggest(inner.label(), checkKinds)))
-			continue
+		name := inner.label()
+		if kind := check.KindNamed(name); kind != nil {
+			forms = append(forms, s.decodeCheck(inner, t, kind))
+		} else {
+			inner.fail("Unknown check", fmt.Sprintf("There is no check %q. %s", name, suggest(name, check.KindNames())))
 		}
-		f := &checkForm{b: inner, t: t}
-		f.base.Kind = inner.label()
-		f.optional("name", func(c *spec.Check, v value) { c.Name = v.text() })
-		f.optional("negate", func(c *spec.Check, v value) { c.Negate = v.boolean() })
-		f.decodeKind(s)
-		if inner.close(); !inner.failed && len(f.rest) == 0 {
-			f.validate(f.base, inner.failAt)
-		}
-		forms = append(forms, f)
 	}
 	return forms
 }
 
-func (f *checkForm) optional(name string, set func(*spec.Check, value)) { f.read(f.t, f.b, name, set) }
-
-func (f *checkForm) required(name string, set func(*spec.Check, value)) binding {
-	f.main = name
-	f.b.require(name)
-	return f.read(f.t, f.b, name, set)
-}
-
-func (f *checkForm) decodeKind(s *suite) {
-	switch f.base.Kind {
-	case "exact", "contains":
-		f.required("value", func(c *spec.Check, v value) { c.Value = expectedText(v) })
-		f.optional("case_sensitive", func(c *spec.Check, v value) { c.CaseSensitive = v.boolean() })
-	case "regex":
-		f.required("pattern", func(c *spec.Check, v value) { c.Pattern = v.text() })
-	case "number":
-		f.required("value", func(c *spec.Check, v value) { c.Value = expectedNumber(v) })
-		f.optional("tolerance", func(c *spec.Check, v value) { c.Tolerance = orZero(v.amount()) })
-	case "json_schema":
-		f.required("schema", func(c *spec.Check, v value) { c.Schema = v.document() })
-	case "expr":
-		f.expr = f.required("expr", func(c *spec.Check, v value) { c.Expr = v.text() })
-		if f.expr.perRow != nil {
-			f.expr.invalid(`A dataset's text is never evaluated, so it cannot be put into an expr. Read it there, as in expr = "answer == row.answer".`)
-		}
-	case "command":
-		f.required("command", func(c *spec.Check, v value) { c.Command = &spec.CommandCheck{Args: v.arguments(value.text)} })
-	case "tool":
-		f.decodeTool()
-	case "judge":
-		f.decodeJudge(s)
+func (s *suite) decodeCheck(b *block, t *dataFile, kind *check.Kind) *checkForm {
+	f := &checkForm{b: b, kind: kind, exprs: map[string]value{}}
+	f.base.Kind = kind.Name
+	if kind.Attribute("name") == nil {
+		f.read(t, b, "name", func(c *check.Check, v value) { c.Name = v.text() })
+	} else {
+		b.attribute("name") // messages list it first, for every kind
 	}
+	f.read(t, b, "negate", func(c *check.Check, v value) { c.Negate = v.boolean() })
+	f.read(t, b, "turn", func(c *check.Check, v value) { c.Turn = turnOfCheck(v, kind) })
+	f.read(t, b, "weight", func(c *check.Check, v value) { c.Weight = v.amount() })
+	f.read(t, b, "required", func(c *check.Check, v value) {
+		blank := v.isCell && strings.TrimSpace(v.cell) == ""
+		c.Optional = v.isSet() && !blank && !v.boolean()
+	})
+	for _, attribute := range kind.Attributes {
+		s.decodeCheckAttribute(f, t, attribute)
+	}
+	b.close()
+	if !b.failed && len(f.rest) == 0 {
+		f.validate(f.base, b.failAt)
+	}
+	return f
 }
 
-// edit gives a copy to change, since rows share the original.
-func edit[T any](shared **T) *T {
-	*shared = new(orZero(*shared))
-	return *shared
-}
-
-func (f *checkForm) decodeTool() {
-	// Here name is the tool's, which then also serves as the check's.
-	f.required("name", func(c *spec.Check, v value) { edit(&c.Tool).Name, c.Name = v.text(), "" })
-	f.optional("arguments", func(c *spec.Check, v value) { edit(&c.Tool).Arguments = v.document() })
-	f.optional("min", func(c *spec.Check, v value) { edit(&c.Tool).Min = v.count(0) })
-	f.optional("max", func(c *spec.Check, v value) { edit(&c.Tool).Max = v.count(0) })
-	f.optional("after", func(c *spec.Check, v value) { edit(&c.Tool).After = v.text() })
-}
-
-func (f *checkForm) decodeJudge(s *suite) {
-	f.base.Judge, f.main = &spec.JudgeCheck{Model: s.judge}, "rubric"
-	f.optional("rubric", func(c *spec.Check, v value) { edit(&c.Judge).Rubric = v.text() })
-	f.optional("reference", func(c *spec.Check, v value) { edit(&c.Judge).Reference = v.text() })
-	f.optional("model", func(c *spec.Check, v value) { edit(&c.Judge).Model = v.model() })
-	f.optional("votes", func(c *spec.Check, v value) {
-		if votes := orZero(v.count(1)); votes > 1 {
-			edit(&c.Judge).Votes = votes
+func (s *suite) decodeCheckAttribute(f *checkForm, t *dataFile, attribute *check.Attribute) {
+	if attribute.Required {
+		f.b.require(attribute.Name)
+	}
+	if attribute.Type == check.Model {
+		attribute.Set(&f.base, check.Value{Model: s.judge})
+		s.requireJudge(f.b, attribute.Name)
+	}
+	bound := f.read(t, f.b, attribute.Name, func(c *check.Check, v value) {
+		converted := checkValues[attribute.Type](v)
+		attribute.Set(c, converted)
+		if attribute.Type == check.Expr && converted.Text != "" {
+			f.exprs[converted.Text] = v
 		}
 	})
-	f.optional("show_tool_calls", func(c *spec.Check, v value) { edit(&c.Judge).ShowToolCalls = v.boolean() })
-	switch {
-	case s.judge != nil || f.b.has("model") || f.b.misspells("model"):
-	case s.judgeIsMistaken:
-		f.b.markFailed()
-	default:
-		f.b.markFailed()
-		s.b.fail("Missing judge", "A judge check needs a model. Add judge = model.NAME to the suite, or model = model.NAME to the check.")
+	if attribute.Type == check.Expr && bound.perRow != nil {
+		bound.invalid(`A dataset's text is never evaluated, so it cannot be put into an expr. ` +
+			`Read it there, as in expr = "answer == row.answer".`)
 	}
 }
 
-func (f *checkForm) validate(c spec.Check, fail func(at hcl.Range, summary, detail string)) {
-	if err := check.Validate(c); err != nil {
-		fail(f.b.rangeOf(f.main), "Invalid "+c.Kind+" check", trialExprDetail(err.Error()))
+// requireJudge fails a check that names no model, in a suite that names none either.
+func (s *suite) requireJudge(b *block, attribute string) {
+	if s.judge != nil || b.has(attribute) || b.misspells(attribute) {
+		return
 	}
+	b.markFailed()
+	if !s.judgeIsMistaken {
+		s.b.fail("Missing judge", fmt.Sprintf("A %s check needs a model. "+
+			"Add judge = model.NAME to the suite, or %s = model.NAME to the check.", b.label(), attribute))
+	}
+}
+
+func (f *checkForm) validate(c check.Check, fail func(at hcl.Range, summary, detail string)) {
+	if err := c.Validate(); err != nil {
+		fail(f.b.rangeOf(f.kind.Attributes[0].Name), "Invalid "+c.Kind+" check", trialExprDetail(err.Error()))
+	} else if err := c.ValidateTurn(); err != nil {
+		fail(f.b.rangeOf("turn"), "Invalid turn", sentence(err.Error()))
+	}
+}
+
+// takesNumber reports whether an attribute of a block is a check's number, which a cell may write in a local style.
+func takesNumber(b *hclsyntax.Block, name string) bool {
+	if b.Type != "check" || len(b.Labels) != 1 || check.KindNamed(b.Labels[0]) == nil {
+		return false
+	}
+	if name == "weight" {
+		return true
+	}
+	attribute := check.KindNamed(b.Labels[0]).Attribute(name)
+	return attribute != nil && slices.Contains([]check.Type{check.Decimal, check.Amount, check.Share}, attribute.Type)
 }
 
 var unknownName = patterns.Lazy(`unknown name (\w+)`)
@@ -133,7 +143,36 @@ func trialExprDetail(problem string) string {
 	if match == nil || strings.Contains(problem, "did you mean") {
 		return sentence(problem)
 	}
-	return sentence(problem) + " " + suggest(match[1], append([]string{"answer", "prompt", "row", "calls"}, result.MeasurementNames()[1:]...))
+	return sentence(problem) + " " + suggest(match[1], append([]string{"answer", "prompt", "row", "tags", "calls", "state"},
+		result.MeasurementNames()[1:]...))
+}
+
+// columnsGivenTo finds the columns that checks are handed beside the trial: all of them, for a command.
+func (t *dataFile) columnsGivenTo(checks []*checkForm) map[string]int {
+	isCommand := func(f *checkForm) bool { return f.kind.Stage == check.InWorkdirs }
+	if t.Table == nil || !slices.ContainsFunc(checks, isCommand) {
+		return nil
+	}
+	columns := map[string]int{}
+	for index, name := range t.Columns {
+		columns[name] = index
+	}
+	return columns
+}
+
+func numberRange(v value) []float64 {
+	var ends []float64
+	items := v.items()
+	for _, item := range items {
+		if number := item.number(); number != nil {
+			ends = append(ends, *number)
+		}
+	}
+	if items != nil && (len(items) != 2 || len(ends) != 2 || ends[0] >= ends[1]) {
+		v.invalid("This must be the lowest mark and the highest, such as [1, 10].")
+		return nil
+	}
+	return ends
 }
 
 // expectedText keeps a number as it is written: 1.50 is not 1.5 to a check of text.

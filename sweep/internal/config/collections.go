@@ -77,7 +77,8 @@ func (v value) texts() []string { return convertAll(v.oneOrMore(), value.text) }
 // arguments gives a command. It takes no single text, which would look like a shell's line.
 func (v value) arguments(convert func(value) string) []string {
 	if v.isText() {
-		v.invalid(`A command is a list of the program and its arguments, such as ["python3", "main.py"]. No shell reads it.`)
+		v.invalid(`A command is a list of the program and its arguments, such as ["python3", "main.py"]. ` +
+			`No shell reads it.`)
 		return nil
 	}
 	args := convertAll(v.items(), convert)
@@ -127,7 +128,8 @@ func (v value) literalEntries(elements map[string]cty.Value) []entry {
 		}
 		name := key.AsString()
 		e := entry{v.public(name), v.part(elements[name])}
-		if e.expr = item.ValueExpr; seen[name] {
+		e.expr = item.ValueExpr
+		if seen[name] {
 			e.invalid("The key %q stands twice in this map. Remove or rename one.", e.key)
 			continue
 		}
@@ -154,9 +156,12 @@ func convertMap[T any](v value, convert func(entry) T) map[string]T {
 
 // record reads a map with fixed keys. The function that it returns gives null for an absent one.
 func (v value) record(required []string, optional ...string) func(key string) value {
-	keys, fields, meant := slices.Concat(required, optional), map[string]value{}, map[string]bool{}
+	keys := slices.Concat(required, optional)
+	fields := map[string]value{}
+	meant := map[string]bool{}
 	for _, e := range v.entries() {
-		if fields[e.key] = e.value; !slices.Contains(keys, e.key) {
+		fields[e.key] = e.value
+		if !slices.Contains(keys, e.key) {
 			meant[nearest(e.key, keys)] = true
 			e.invalid("%s has no %q. %s", v.name, e.key, suggest(e.key, keys))
 		}
@@ -229,7 +234,8 @@ func appendJSON(out []byte, v cty.Value) []byte {
 	case t == cty.Bool:
 		return fmt.Append(out, v.True())
 	}
-	keyed, brackets := t.IsMapType() || t.IsObjectType(), "[]"
+	keyed := t.IsMapType() || t.IsObjectType()
+	brackets := "[]"
 	if keyed {
 		brackets = "{}"
 	}

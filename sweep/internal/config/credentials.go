@@ -6,7 +6,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/sweep/sweep/sweep/internal/patterns"
+	"github.com/sweep/sweep/loop"
+	"github.com/sweep/sweep/sweep/internal/config/patterns"
 )
 
 const (
@@ -15,51 +16,39 @@ const (
 )
 
 var (
-	nameWords   = patterns.Lazy(`[A-Z]+[a-z]*|[a-z]+`)
 	urlPassword = patterns.Lazy(`://[^/:@\s"]*:([^/\s"]+)@`)
 	assignment  = patterns.Lazy(`(?:^|[?&;\s])([\w.-]+)=([^&;\s"]+)`)
 	jsonMember  = patterns.Lazy(`"([\w-]+)"\s*:\s*"(?:(?:Bearer|Basic|Token) )?([^"\\]+)"`)
 	authScheme  = patterns.Lazy(`^(?:(?i:bearer|basic|token) +)?`)
 	// Tokens that give themselves away, whatever they are called.
-	knownToken = patterns.Lazy(`(?:\bBearer +([\w.~+/=-]{8,})|\b((?:sk-|gh[pousr]_|github_pat_|glpat-|xox[abprs]-|AIza)[\w-]{16,}))`)
+	knownToken = patterns.Lazy(
+		`(?:\bBearer +([\w.~+/=-]{8,})|\b((?:sk-|gh[pousr]_|github_pat_|glpat-|xox[abprs]-|AIza)[\w-]{16,}))`)
 	sourceName = patterns.Lazy(`[\w-]+`)
 	// What follows a name: a value in quotes of any kind, which may never close, or in none.
 	sourceValue = patterns.Lazy(`^"?\s*[=:,]\s*(?:["'\x60“]([^"'\x60”]*)|([\w-]+)\s*(?:$|[,}#]))`)
 	secretCall  = patterns.Lazy(`secret\(\s*"([^"$]*)`)
 )
 
-// namesCredential goes by a name's last word: GITHUB_TOKEN does, MAX_TOKENS and TOKEN_FILE do not.
-// A setting taken for a credential would be left out of identities, so doubt means no.
-func namesCredential(name string) bool {
-	words := nameWords().FindAllString(name, -1)
-	if len(words) == 0 {
-		return false
-	}
-	last := strings.ToLower(words[len(words)-1])
-	if last == "key" && len(words) > 1 {
-		return !slices.Contains([]string{"sort", "partition", "primary", "foreign", "cache", "public", "project", "index", "id", "group"},
-			strings.ToLower(words[len(words)-2]))
-	}
-	return slices.Contains([]string{
-		"key", "apikey", "token", "secret", "password", "pgpassword", "passwd", "pass", "passphrase", "pat",
-		"auth", "authorization", "cookie", "credential", "credentials",
-	}, last)
-}
-
 // isCredential turns down what is plainly a number, a switch or a path.
 func isCredential(text string) bool {
-	switches := []string{"true", "false", "none", "null", "auto", "basic", "bearer", "oauth", "enabled", "disabled", "required", "optional"}
+	switches := []string{
+		"true", "false", "none", "null", "auto", "basic", "bearer", "oauth", "enabled", "disabled", "required",
+		"optional",
+	}
 	if _, err := strconv.ParseFloat(text, 64); err == nil && (len(text) < 6 || strings.Contains(text, ".")) {
 		return false
 	}
 	return len(text) >= shortestCredential && !holdsSecret(text) && !slices.Contains(switches, strings.ToLower(text)) &&
-		!strings.HasPrefix(text, "./") && !strings.HasPrefix(text, "--") && !strings.HasSuffix(text, ".json") && !strings.HasSuffix(text, ".pem")
+		!strings.HasPrefix(text, "./") && !strings.HasPrefix(text, "--") && !strings.HasSuffix(text, ".json") &&
+		!strings.HasSuffix(text, ".pem")
 }
 
-// isStockPassword knows the defaults of development servers. They hide nothing, and redacting such words would spoil answers.
+// isStockPassword knows the defaults of development servers.
+// They hide nothing, and redacting such words would spoil answers.
 func isStockPassword(text string) bool {
 	return slices.Contains([]string{
-		"admin", "changeme", "default", "demo", "dummy", "example", "guest", "mongo", "mysql", "neo4j", "password", "postgres", "redis", "root", "secret", "test", "user",
+		"admin", "changeme", "default", "demo", "dummy", "example", "guest", "mongo", "mysql", "neo4j", "password",
+		"postgres", "redis", "root", "secret", "test", "user",
 	}, strings.ToLower(text))
 }
 
@@ -73,7 +62,7 @@ func replaceCredentials(key, text string, replace func(credential string) string
 		}
 		return spelledOut(credential)
 	}
-	if rest := text[len(scheme):]; namesCredential(key) && isCredential(rest) {
+	if rest := text[len(scheme):]; loop.NamesCredential(key) && isCredential(rest) {
 		return scheme + replace(rest)
 	}
 	text = patterns.ReplaceLastGroup(urlPassword(), text, func(groups []string) string {
@@ -84,13 +73,15 @@ func replaceCredentials(key, text string, replace func(credential string) string
 	})
 	for _, pattern := range []*regexp.Regexp{assignment(), jsonMember()} {
 		text = patterns.ReplaceLastGroup(pattern, text, func(groups []string) string {
-			if namesCredential(groups[1]) && isCredential(groups[2]) && !strings.HasPrefix(groups[2], "${") {
+			if loop.NamesCredential(groups[1]) && isCredential(groups[2]) && !strings.HasPrefix(groups[2], "${") {
 				return replace(groups[2])
 			}
 			return groups[2]
 		})
 	}
-	return patterns.ReplaceLastGroup(knownToken(), text, func(groups []string) string { return replace(groups[1] + groups[2]) })
+	return patterns.ReplaceLastGroup(knownToken(), text, func(groups []string) string {
+		return replace(groups[1] + groups[2])
+	})
 }
 
 // credentialsIn finds what looks like a credential in a line of source, which
@@ -105,7 +96,8 @@ func credentialsIn(line string, sensitiveVariable bool) []string {
 	}
 	for _, at := range sourceName().FindAllStringIndex(line, -1) {
 		name := line[at[0]:at[1]]
-		if namesCredential(name) || nearest(name, []string{"api_key", "authorization", "password"}) != "" || sensitiveVariable && name == "default" {
+		misspelled := nearest(name, []string{"api_key", "authorization", "password"}) != ""
+		if loop.NamesCredential(name) || misspelled || sensitiveVariable && name == "default" {
 			if match := sourceValue().FindStringSubmatch(line[at[1]:]); match != nil {
 				note(match[1] + match[2])
 			}

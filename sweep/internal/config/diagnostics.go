@@ -11,7 +11,8 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
-	"github.com/sweep/sweep/sweep/internal/where"
+	"github.com/sweep/sweep/loop"
+	"github.com/sweep/sweep/sweep/internal/format"
 )
 
 // An Error is every mistake in a project's files, in source order. Its text is
@@ -42,7 +43,7 @@ func (e *Error) Error() string {
 		parts = append(parts, m.String())
 	}
 	if more := len(e.Mistakes) - maxMistakesShown; more > 0 {
-		parts = append(parts, fmt.Sprintf("There are %d more mistakes.", more))
+		parts = append(parts, "And "+format.Plural(more, "more mistake")+".")
 	}
 	return strings.Join(parts, "\n\n")
 }
@@ -98,11 +99,11 @@ func (r *report) addHCL(d *hcl.Diagnostic, fallback hcl.Range) {
 // parse reports a file's syntax errors, one for a line.
 func (r *report) parse(name, text string) *hclsyntax.Body {
 	if r.sources == nil {
-		r.sources, r.bodies = map[string]string{}, map[string]*hclsyntax.Body{}
+		r.sources = map[string]string{}
+		r.bodies = map[string]*hclsyntax.Body{}
 	}
 	r.sources[name] = text
-	tokens, _ := hclsyntax.LexConfig([]byte(text), name, hcl.InitialPos)
-	if d := checkNesting(tokens); d != nil {
+	if d := checkSource(hclsyntax.LexConfig, name, text); d != nil {
 		r.addHCL(d, hcl.Range{})
 		return nil
 	}
@@ -128,17 +129,19 @@ func (r *report) error(s *secrets) *Error {
 	slices.SortStableFunc(r.diagnostics, func(a, b diagnostic) int {
 		return cmp.Or(cmp.Compare(a.at.Filename, b.at.Filename), cmp.Compare(a.at.Start.Byte, b.at.Start.Byte))
 	})
-	e, lines := &Error{}, map[string][]string{}
+	e := &Error{}
+	lines := map[string][]string{}
 	for name, source := range r.sources {
 		lines[name] = strings.Split(source, "\n")
 	}
 	for _, d := range r.diagnostics {
 		m := Mistake{Summary: d.summary, Detail: d.detail, File: d.at.Filename}
 		if source := lines[m.File]; len(source) > 0 {
-			m.Line, m.Block = min(max(d.at.Start.Line, 1), len(source)), r.blockAt(d.at)
+			m.Line = min(max(d.at.Start.Line, 1), len(source))
+			m.Block = r.blockAt(d.at)
 			m.Source = source[m.Line-1]
 		}
-		secretive := strings.HasPrefix(m.Block, "variable ") && namesCredential(m.Block)
+		secretive := strings.HasPrefix(m.Block, "variable ") && loop.NamesCredential(m.Block)
 		for _, credential := range credentialsIn(m.Source[:min(len(m.Source), maxDetailShown)], secretive) {
 			s.hide(credential)
 		}
@@ -172,9 +175,7 @@ func (r *report) blockAt(at hcl.Range) string {
 
 // shorten also drops control characters, which a terminal would obey.
 func shorten(text string, limit int) string {
-	if len(text) > limit {
-		text = strings.ToValidUTF8(text[:limit], "") + "..."
-	}
+	text = format.Clip(text, limit)
 	return strings.Map(func(r rune) rune {
 		if unicode.IsControl(r) && r != '\t' && r != '\n' {
 			return -1
@@ -185,7 +186,7 @@ func shorten(text string, limit int) string {
 
 func place(at hcl.Range) string { return fmt.Sprintf("%s line %d", at.Filename, at.Start.Line) }
 
-func nearest(name string, candidates []string) string { return where.Nearest(name, candidates) }
+func nearest(name string, candidates []string) string { return loop.Nearest(name, candidates) }
 
 // suggest offers the nearest candidate or, failing that, all of them.
 func suggest(name string, candidates []string) string {

@@ -16,7 +16,7 @@ import (
 
 	"github.com/sweep/sweep/loop"
 	"github.com/sweep/sweep/matrix"
-	"github.com/sweep/sweep/sweep/internal/spec"
+	"github.com/sweep/sweep/sweep/internal/config/spec"
 	"github.com/sweep/sweep/sweep/internal/where"
 	"github.com/sweep/sweep/sweep/result"
 )
@@ -39,12 +39,14 @@ type experiment struct {
 
 func (l *loader) decodeExperiment(b *block) *experiment {
 	e := &experiment{b: b, agentOf: map[[2]string]*agent{}}
-	e.Name, e.Place = b.label(), place(b.syntax.TypeRange)
+	e.Name = b.label()
+	e.Place = place(b.syntax.TypeRange)
 	switch v := b.get("agent"); {
 	case v.isList() || v.isMap():
 		e.axes = append(e.axes, e.agentAxis(v, b.rangeOf("agent")))
 	case v.isSet():
-		if e.agent = v.agent(); e.agent != nil {
+		e.agent = v.agent()
+		if e.agent != nil {
 			e.use(e.agent)
 		}
 	}
@@ -71,6 +73,13 @@ func (l *loader) decodeExperiment(b *block) *experiment {
 	for _, gate := range b.inner("gate", 1) {
 		e.decodeGate(gate)
 	}
+	e.decodeQuality()
+	e.decodeHoldout()
+	e.checkSearch()
+	e.decodeOptimize(b.only("optimize"))
+	if name := b.get("labels").text(); name != "" {
+		e.LabelsFile = l.locate(name)
+	}
 	b.close()
 	return e
 }
@@ -85,10 +94,15 @@ func (e *experiment) use(a *agent) {
 // checkContracts refuses to range over the contract by way of agents.
 func (e *experiment) checkContracts() {
 	for _, a := range e.agents {
-		first, other := e.agents[0], a.definition
-		if !a.b.failed && !first.b.failed && (!sameJSON(first.definition.InputSchema, other.InputSchema) || !sameJSON(first.definition.OutputSchema, other.OutputSchema)) {
-			e.b.failAt(e.b.rangeOf("agent"), "Agents with different contracts", fmt.Sprintf("The contract is what variants are measured against, so the pass rates of "+
-				"agent.%s and agent.%s could not be compared. Give both the same input_schema and output_schema.", first.b.label(), a.b.label()))
+		first := e.agents[0]
+		other := a.definition
+		sameContract := sameJSON(first.definition.InputSchema, other.InputSchema) &&
+			sameJSON(first.definition.OutputSchema, other.OutputSchema)
+		if !a.b.failed && !first.b.failed && !sameContract {
+			e.b.failAt(e.b.rangeOf("agent"), "Agents with different contracts",
+				fmt.Sprintf("The contract is what variants are measured against, so the pass rates of "+
+					"agent.%s and agent.%s could not be compared. Give both the same input_schema and output_schema.",
+					first.b.label(), a.b.label()))
 		}
 	}
 }
@@ -105,7 +119,8 @@ func (e *experiment) readSettings(grid *block) {
 		if grid == nil || grid.attribute(name) == nil {
 			continue
 		}
-		if e.settings[name] = grid.get(name); e.b.has(name) {
+		e.settings[name] = grid.get(name)
+		if e.b.has(name) {
 			e.settings[name].invalid("%s is also set at %s. Remove one.", name, place(e.b.rangeOf(name)))
 		}
 	}
@@ -130,18 +145,20 @@ func (e *experiment) asked(v *matrix.Variant) where.Variant {
 // expand gives the experiment its variants, unless it has a mistake that would falsify them.
 func (e *experiment) expand() {
 	m := matrix.Matrix{
-		Design:   matrix.Design(e.settings["design"].oneOf("grid", "one_at_a_time", "random", "latin")),
+		Design:   e.decodeDesign(),
 		Samples:  orZero(e.settings["samples"].count(1)),
 		Seed:     orZero(e.settings["sample_seed"].seed()),
 		Baseline: e.settings["baseline"].text(), Unsupported: map[string][]string{},
 	}
+	e.Sampled = m.Design == matrix.Random || m.Design == matrix.Latin
 	exclusions := e.decodeExclusions()
 	m.Exclude = exclusions.excludes
 	for name, model := range e.b.l.models {
 		m.Unsupported[name] = model.unsupported
 	}
 	if e.agent != nil {
-		m.Name, m.Agent = e.agent.b.label(), &e.agent.definition
+		m.Name = e.agent.b.label()
+		m.Agent = &e.agent.definition
 	}
 	for _, a := range e.axes {
 		m.Axes = append(m.Axes, a.Axis)
@@ -158,13 +175,16 @@ func (e *experiment) expand() {
 		e.refuse(err, func(*matrix.Error) bool { return true })
 		return
 	}
-	e.Variants, e.Baseline, e.BaselineIsFirst = expansion.Variants, expansion.Baseline, expansion.BaselineIsFirst
+	e.Variants = expansion.Variants
+	e.Baseline = expansion.Baseline
+	e.BaselineIsFirst = expansion.BaselineIsFirst
 	e.admitVariants()
 	e.listAxes()
 	e.checkVariants()
 	exclusions.warnOfUnused(m)
 	if m.Samples > len(e.Variants) {
-		e.b.l.warn("experiment %q asks for %d samples, but only %d distinct variants were found", e.Name, m.Samples, len(e.Variants))
+		e.b.l.warn("experiment %q asks for %d samples, but only %d distinct variants were found", e.Name, m.Samples,
+			len(e.Variants))
 	}
 }
 
@@ -177,7 +197,8 @@ func (e *experiment) checkWithoutExpanding(m matrix.Matrix) {
 	if !faulty(e.settings["design"]) && !faulty(e.settings["samples"]) {
 		e.refuse(m.Validate(), func(problem *matrix.Error) bool {
 			i := slices.IndexFunc(e.axes, func(a axis) bool { return a.Name == problem.Axis })
-			return i >= 0 && len(e.axes[i].Levels) > 0 && !e.b.faulty[problem.Axis] && (e.grid == nil || !e.grid.faulty[problem.Axis])
+			return i >= 0 && len(e.axes[i].Levels) > 0 && !e.b.faulty[problem.Axis] &&
+				(e.grid == nil || !e.grid.faulty[problem.Axis])
 		})
 	}
 }
@@ -189,14 +210,17 @@ func (e *experiment) refuse(err error, sound func(*matrix.Error) bool) {
 		if !sound(problem) {
 			continue
 		}
-		at, summary := e.b.rangeOf("matrix"), "Invalid matrix"
+		at := e.b.rangeOf("matrix")
+		summary := "Invalid matrix"
 		for _, a := range e.axes {
 			if a.Name == problem.Axis {
-				at, summary = a.at, "Invalid axis"
+				at = a.at
+				summary = "Invalid axis"
 			}
 		}
 		if setting := e.settings[problem.Setting]; setting.expr != nil {
-			at, summary = setting.at(), "Invalid "+problem.Setting
+			at = setting.at()
+			summary = "Invalid " + problem.Setting
 		}
 		e.b.failAt(at, summary, sentence(problem.Problem))
 	}
@@ -219,7 +243,9 @@ func (e *experiment) listAxes() {
 				delete(used, level.Label)
 			}
 		}
-		labels = append(labels, slices.SortedFunc(maps.Keys(used), func(x, y string) int { return cmp.Compare(size(x), size(y)) })...)
+		labels = append(labels, slices.SortedFunc(maps.Keys(used), func(x, y string) int {
+			return cmp.Compare(size(x), size(y))
+		})...)
 		e.Axes = append(e.Axes, result.Axis{Name: a.Name, Levels: labels})
 	}
 }
@@ -243,7 +269,8 @@ func (e *experiment) checkVariants() {
 	for _, v := range e.Variants {
 		for _, problem := range fieldErrors(v.Definition.Validate()) {
 			f := finding{e.setterOf(attributeOf(problem), v), *problem}
-			if variants[f] = append(variants[f], v.Name); len(variants[f]) == 1 {
+			variants[f] = append(variants[f], v.Name)
+			if len(variants[f]) == 1 {
 				order = append(order, f)
 			}
 		}
@@ -251,11 +278,14 @@ func (e *experiment) checkVariants() {
 	const mostForOnePlace = 3 // a range can give a different wrong number in every variant
 	shown := map[hcl.Range]int{}
 	for _, f := range order {
-		detail, names := detailOf(&f.problem), variants[f]
+		detail := detailOf(&f.problem)
+		names := variants[f]
 		if len(names) < len(e.Variants) {
-			detail += fmt.Sprintf(" This affects %d of the %d variants of %q, such as %s; exclude can leave them out.", len(names), len(e.Variants), e.Name, names[0])
+			detail += fmt.Sprintf(" This affects %d of the %d variants of %q, such as %s; exclude can leave them out.",
+				len(names), len(e.Variants), e.Name, names[0])
 		}
-		if shown[f.at]++; shown[f.at] <= mostForOnePlace {
+		shown[f.at]++
+		if shown[f.at] <= mostForOnePlace {
 			e.b.failAt(f.at, summaryOf(&f.problem), detail)
 		}
 	}

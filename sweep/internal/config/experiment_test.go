@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sweep/sweep/sweep/internal/spec"
+	"github.com/sweep/sweep/sweep/internal/config/spec"
 	"github.com/sweep/sweep/sweep/result"
 )
 

@@ -1,17 +1,21 @@
 package config
 
 import (
+	"cmp"
 	"encoding/json"
 	"maps"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/sweep/sweep/loop"
+	"github.com/sweep/sweep/sweep/internal/trial/agentfield"
 )
 
 type definition = loop.Definition
@@ -29,103 +33,146 @@ type field struct {
 	whole bool
 }
 
-func plain[T any](name string, at func(*definition) *T, convert func(value) T) field {
-	return field{name: name, decode: func(v value) change {
+// agentFields are those that can be axes.
+var agentFields = func() []field {
+	var fields []field
+	for _, row := range agentfield.Agent {
+		if row.IsAxis() {
+			fields = append(fields, fieldOf(row))
+		}
+	}
+	return fields
+}()
+
+func fieldOf(row agentfield.Field) field {
+	if slices.Contains(templateFields, row.Name) {
+		return warningOfMarks(fieldOfType(row))
+	}
+	return fieldOfType(row)
+}
+
+// fieldOfType derives the decoding of a field from its type.
+func fieldOfType(row agentfield.Field) field {
+	switch row.Type {
+	case agentfield.Word:
+		return plain(row, func(v value) string { return v.word(row.Choices) })
+	case agentfield.Switch:
+		return plain(row, func(v value) string { return v.switchOrWord(row.Choices) })
+	case agentfield.Text:
+		return plain(row, value.text)
+	case agentfield.Prose:
+		return plain(row, value.prompt)
+	case agentfield.Paragraphs:
+		return paragraphsField(row)
+	case agentfield.Flag:
+		return plain(row, value.boolean)
+	case agentfield.Number:
+		return numberField(row)
+	case agentfield.Dollars:
+		return dollarsField(row)
+	case agentfield.Count:
+		return countField(row, 0)
+	case agentfield.Limit:
+		return countField(row, 1)
+	case agentfield.OutputCap:
+		return outputCapField(row)
+	case agentfield.Seed:
+		return seedField(row)
+	case agentfield.Duration:
+		return plain(row, func(v value) loop.Duration { return v.duration(time.Nanosecond) })
+	case agentfield.Document:
+		return plain(row, value.document)
+	case agentfield.ToolGlobs, agentfield.ToolGlobsOrAll:
+		return plain(row, value.toolGlobs)
+	case agentfield.TextByTool:
+		return plain(row, value.toolDescriptions)
+	case agentfield.Messages:
+		return plain(row, value.history)
+	case agentfield.ModelRef:
+		return plain(row, func(v value) loop.Model { return orZero(v.model()) })
+	case agentfield.ServerRefs:
+		return plain(row, value.servers)
+	}
+	panic("config: no decoding for the type of the agent's field " + row.Name)
+}
+
+// pointer returns the way to a row's field, whose Go type must be T.
+func pointer[T any](row agentfield.Field) func(*definition) *T {
+	if row.Of(&definition{}).Type() != reflect.TypeFor[T]() {
+		panic("config: the Go type of the agent's field " + row.Name + " does not fit its row")
+	}
+	return func(d *definition) *T { return row.Of(d).Addr().Interface().(*T) }
+}
+
+func plain[T any](row agentfield.Field, convert func(value) T) field {
+	at := pointer[T](row)
+	return field{name: row.Name, decode: func(v value) change {
 		converted := convert(v)
 		return func(d *definition) { *at(d) = converted }
 	}}
 }
 
-func fraction(name string, at func(*definition) **float64) field {
-	f := plain(name, at, value.number)
+func numberField(row agentfield.Field) field {
+	at := pointer[*float64](row)
+	f := plain(row, value.number)
 	f.get = func(d *definition) *float64 { return *at(d) }
 	f.set = func(d *definition, n float64) { *at(d) = &n }
 	return f
 }
 
-func counted(name string, least, fallback int, at func(*definition) *int) field {
-	f := plain(name, at, func(v value) int { return orZero(v.count(least)) })
-	f.whole = true
-	f.set = func(d *definition, n float64) { *at(d) = int(n) }
-	f.get = func(d *definition) *float64 {
-		if *at(d) == 0 {
-			return new(float64(fallback))
-		}
-		return new(float64(*at(d)))
-	}
+func dollarsField(row agentfield.Field) field {
+	at := pointer[float64](row)
+	f := plain(row, func(v value) float64 { return orZero(v.positive()) })
+	f.get = func(d *definition) *float64 { return new(*at(d)) }
+	f.set = func(d *definition, n float64) { *at(d) = n }
 	return f
 }
 
-func word(name string, at func(*definition) *string, choices ...string) field {
-	return plain(name, at, func(v value) string { return v.oneOf(choices...) })
-}
-
-// contractFields are what variants are measured against, so none is an axis.
-var contractFields = []string{"input_schema", "output_schema"}
-
-func agentFields() []field {
-	type d = definition
-	return []field{
-		plain("model", func(d *d) *loop.Model { return &d.Model }, func(v value) loop.Model { return orZero(v.model()) }),
-		fraction("temperature", func(d *d) **float64 { return &d.Temperature }),
-		fraction("top_p", func(d *d) **float64 { return &d.TopP }),
-		seedField(),
-		plain("reasoning_effort", func(d *d) *string { return &d.ReasoningEffort }, value.text),
-		outputCapField(),
-		plain("prompt_cache", func(d *d) *string { return &d.PromptCache }, promptCache),
-		plain("extra_body", func(d *d) *json.RawMessage { return &d.ExtraBody }, value.document),
-		plain("system", func(d *d) *string { return &d.System }, value.prompt),
-		{name: "instructions", decode: instructions},
-		plain("question_template", func(d *d) *string { return &d.QuestionTemplate }, value.text),
-		plain("servers", func(d *d) *[]loop.Server { return &d.Servers }, value.servers),
-		plain("allow_tools", func(d *d) *[]string { return &d.AllowTools }, value.toolGlobs),
-		plain("deny_tools", func(d *d) *[]string { return &d.DenyTools }, value.toolGlobs),
-		plain("approve_tools", func(d *d) *[]string { return &d.ApproveTools }, value.toolGlobs),
-		plain("tool_descriptions", func(d *d) *map[string]string { return &d.ToolDescriptions }, value.toolDescriptions),
-		word("loop", func(d *d) *string { return &d.Loop }, "sequential", "parallel"),
-		counted("tool_retries", 0, 0, func(d *d) *int { return &d.ToolRetries }),
-		counted("max_iterations", 1, loop.DefaultMaxIterations, func(d *d) *int { return &d.MaxIterations }),
-		counted("max_total_tokens", 1, 0, func(d *d) *int { return &d.MaxTotalTokens }),
-		maxCostField(),
-		plain("timeout", func(d *d) *loop.Duration { return &d.Timeout }, func(v value) loop.Duration { return v.duration(time.Nanosecond) }),
-		plain("stop_when", func(d *d) *string { return &d.StopWhen }, value.text),
-		word("context", func(d *d) *string { return &d.Context }, "full", "window", "compact"),
-		counted("context_keep", 1, 0, func(d *d) *int { return &d.ContextKeep }),
-		counted("context_limit", 1, 0, func(d *d) *int { return &d.ContextLimit }),
-		counted("max_tool_result", 1, 0, func(d *d) *int { return &d.MaxToolResult }),
-	}
-}
-
-func seedField() field {
-	f := plain("seed", func(d *definition) **int64 { return &d.Seed }, value.seed)
+func countField(row agentfield.Field, least int) field {
+	at := pointer[int](row)
+	fallback, _ := strconv.Atoi(row.Default) // 0 if there is none
+	f := plain(row, func(v value) int { return orZero(v.count(least)) })
 	f.whole = true
-	f.set = func(d *definition, n float64) { d.Seed = new(int64(n)) }
+	f.get = func(d *definition) *float64 { return new(float64(cmp.Or(*at(d), fallback))) }
+	f.set = func(d *definition, n float64) { *at(d) = int(n) }
+	return f
+}
+
+func outputCapField(row agentfield.Field) field {
+	f := countField(row, 1)
+	f.decode = plain(row, func(v value) int {
+		if v.isNull() {
+			return loop.Unlimited
+		}
+		return orZero(v.count(1))
+	}).decode
+	return f
+}
+
+func seedField(row agentfield.Field) field {
+	at := pointer[*int64](row)
+	f := plain(row, value.seed)
+	f.whole = true
+	f.set = func(d *definition, n float64) { *at(d) = new(int64(n)) }
 	f.get = func(d *definition) *float64 {
-		if d.Seed == nil {
+		if *at(d) == nil {
 			return nil
 		}
-		return new(float64(*d.Seed))
+		return new(float64(**at(d)))
 	}
 	return f
 }
 
-func outputCapField() field {
-	f := counted("max_output_tokens", 1, loop.DefaultMaxOutputTokens, func(d *definition) *int { return &d.MaxOutputTokens })
-	capped := f.decode
-	f.decode = func(v value) change {
-		if v.isNull() {
-			return func(d *definition) { d.MaxOutputTokens = loop.Unlimited }
+func paragraphsField(row agentfield.Field) field {
+	at := pointer[[]string](row)
+	return field{name: row.Name, decode: func(v value) change {
+		added := slices.DeleteFunc(v.texts(), func(text string) bool { return strings.TrimSpace(text) == "" })
+		return func(d *definition) {
+			if len(added) > 0 {
+				*at(d) = slices.Concat(*at(d), added)
+			}
 		}
-		return capped(v)
-	}
-	return f
-}
-
-func maxCostField() field {
-	f := plain("max_cost", func(d *definition) *float64 { return &d.MaxCost }, func(v value) float64 { return orZero(v.positive()) })
-	f.get = func(d *definition) *float64 { return new(d.MaxCost) }
-	f.set = func(d *definition, n float64) { d.MaxCost = n }
-	return f
+	}}
 }
 
 // prompt warns of a file's name that stands where its text was meant.
@@ -139,23 +186,21 @@ func (v value) prompt() string {
 	return text
 }
 
-func promptCache(v value) string {
-	if v.isText() && v.raw() != "true" && v.raw() != "false" {
-		return v.oneOf("short", "long")
+func (v value) word(choices []string) string {
+	if choices == nil {
+		return v.text()
 	}
-	if v.boolean() {
-		return "short"
-	}
-	return ""
+	return v.oneOf(choices...)
 }
 
-func instructions(v value) change {
-	added := slices.DeleteFunc(v.texts(), func(text string) bool { return strings.TrimSpace(text) == "" })
-	return func(d *definition) {
-		if len(added) > 0 {
-			d.Instructions = slices.Concat(d.Instructions, added)
-		}
+func (v value) switchOrWord(choices []string) string {
+	if v.isText() && v.raw() != "true" && v.raw() != "false" {
+		return v.oneOf(choices...)
 	}
+	if v.boolean() {
+		return choices[0]
+	}
+	return ""
 }
 
 func hasParam(d *definition, key string) bool {
@@ -174,7 +219,8 @@ func setParam(d *definition, key string, encoded json.RawMessage) {
 func paramField(key string, fallback *field, whole bool) field {
 	f := field{name: key, whole: whole}
 	f.decode = func(v value) change {
-		encoded, otherwise := v.json(), func(*definition) {}
+		encoded := v.json()
+		otherwise := func(*definition) {}
 		if fallback != nil {
 			otherwise = fallback.decode(v)
 		}

@@ -35,18 +35,21 @@ func (l *loader) filesetFunction() function.Function {
 		if len(args) > 2 {
 			return cty.NilVal, errors.New("it takes a folder and a pattern")
 		}
-		folder, pattern := ".", args[len(args)-1].AsString()
+		folder := "."
+		pattern := args[len(args)-1].AsString()
 		if len(args) == 2 {
 			folder = args[0].AsString()
 		}
 		base, pattern := doublestar.SplitPattern(pattern)
 		var names []cty.Value
-		err := doublestar.GlobWalk(os.DirFS(l.locate(path.Join(folder, base))), pattern, func(name string, _ fs.DirEntry) error {
-			if names = append(names, cty.StringVal(path.Join(base, name))); len(names) > maxRange {
-				return fmt.Errorf("more than the limit of %d files match", maxRange)
-			}
-			return nil
-		}, doublestar.WithFilesOnly(), doublestar.WithNoFollow())
+		err := doublestar.GlobWalk(os.DirFS(l.locate(path.Join(folder, base))), pattern,
+			func(name string, _ fs.DirEntry) error {
+				names = append(names, cty.StringVal(path.Join(base, name)))
+				if len(names) > maxRange {
+					return fmt.Errorf("more than the limit of %d files match", maxRange)
+				}
+				return nil
+			}, doublestar.WithFilesOnly(), doublestar.WithNoFollow())
 		if err != nil || len(names) == 0 {
 			return cty.SetValEmpty(cty.String), err
 		}
@@ -75,8 +78,7 @@ func (l *loader) render(name string, vars map[string]cty.Value) (cty.Value, erro
 	if err != nil {
 		return cty.NilVal, err
 	}
-	tokens, _ := hclsyntax.LexTemplate([]byte(text), name, hcl.InitialPos)
-	if d := checkNesting(tokens); d != nil {
+	if d := checkSource(hclsyntax.LexTemplate, name, text); d != nil {
 		return cty.NilVal, templateError(d)
 	}
 	template, diagnostics := hclsyntax.ParseTemplate([]byte(text), name, hcl.InitialPos)
@@ -129,7 +131,8 @@ func (d *jsonDecoder) value() (cty.Value, error) {
 	if err != nil {
 		return cty.NilVal, err
 	}
-	if d.values++; d.values > maxValueBytes/elementBytes {
+	d.values++
+	if d.values > maxValueBytes/elementBytes {
 		return cty.NilVal, errTooLarge
 	}
 	switch token := token.(type) {

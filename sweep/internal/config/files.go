@@ -25,7 +25,8 @@ func Files(path string) ([]string, error) {
 	info, err := os.Stat(path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return nil, fmt.Errorf("%s does not exist; give a .hcl file or a folder of them, or make one with `sweep init`", path)
+		return nil, fmt.Errorf("%s does not exist; "+
+			"give a .hcl file or a folder of them, or make one with `sweep init`", path)
 	case err != nil:
 		return nil, err
 	case !info.IsDir() && !isExperimentFile(path):
@@ -45,7 +46,8 @@ func Files(path string) ([]string, error) {
 		}
 	}
 	if len(files) == 0 {
-		return nil, fmt.Errorf("there is no .hcl file in the folder %q; give the path of one, or make one with `sweep init`", path)
+		return nil, fmt.Errorf("there is no .hcl file in the folder %q; "+
+			"give the path of one, or make one with `sweep init`", path)
 	}
 	return files, nil
 }
@@ -64,7 +66,8 @@ func Format(filename string, source []byte) ([]byte, error) {
 	}
 	text := withUnixLineEnds(decoded)
 	var r report
-	if r.parse(filename, text); r.failed() {
+	r.parse(filename, text)
+	if r.failed() {
 		return nil, r.error(newSecrets(nil))
 	}
 	formatted := string(hclwrite.Format([]byte(text)))

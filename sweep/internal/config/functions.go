@@ -10,6 +10,10 @@ import (
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/function"
 	"github.com/zclconf/go-cty/cty/function/stdlib"
+
+	"github.com/sweep/sweep/sweep/internal/check"
+
+	"github.com/sweep/sweep/loop"
 )
 
 // carriers are the functions that may be given a secret, because they move
@@ -29,10 +33,12 @@ func (l *loader) functions() map[string]function.Function {
 		"chomp": stdlib.ChompFunc, "format": stdlib.FormatFunc, "formatlist": stdlib.FormatListFunc,
 		"indent": stdlib.IndentFunc, "join": stdlib.JoinFunc, "lower": stdlib.LowerFunc, "regex": stdlib.RegexFunc,
 		"regexall": stdlib.RegexAllFunc, "replace": replaceFunction(), "split": stdlib.SplitFunc,
-		"strlen": stdlib.StrlenFunc, "strrev": stdlib.ReverseFunc, "substr": stdlib.SubstrFunc, "title": stdlib.TitleFunc,
-		"trim": stdlib.TrimFunc, "trimprefix": stdlib.TrimPrefixFunc, "trimspace": stdlib.TrimSpaceFunc,
+		"strlen": stdlib.StrlenFunc, "strrev": stdlib.ReverseFunc, "substr": stdlib.SubstrFunc,
+		"title": stdlib.TitleFunc,
+		"trim":  stdlib.TrimFunc, "trimprefix": stdlib.TrimPrefixFunc, "trimspace": stdlib.TrimSpaceFunc,
 		"trimsuffix": stdlib.TrimSuffixFunc, "upper": stdlib.UpperFunc,
-		"startswith": textTest(strings.HasPrefix), "endswith": textTest(strings.HasSuffix), "strcontains": textTest(strings.Contains),
+		"startswith": textTest(strings.HasPrefix), "endswith": textTest(strings.HasSuffix),
+		"strcontains": textTest(strings.Contains),
 
 		"chunklist": stdlib.ChunklistFunc, "coalesce": coalesceFunction(), "coalescelist": stdlib.CoalesceListFunc,
 		"compact": stdlib.CompactFunc, "concat": stdlib.ConcatFunc, "contains": stdlib.ContainsFunc,
@@ -45,13 +51,16 @@ func (l *loader) functions() map[string]function.Function {
 		"csvdecode": stdlib.CSVDecodeFunc, "jsondecode": jsonDecodeFunction(), "jsonencode": stdlib.JSONEncodeFunc,
 		"formatdate": stdlib.FormatDateFunc, "timeadd": stdlib.TimeAddFunc,
 
-		"tobool": stdlib.MakeToFunc(cty.Bool), "tonumber": stdlib.MakeToFunc(cty.Number), "tostring": stdlib.MakeToFunc(cty.String),
-		"tolist": stdlib.MakeToFunc(cty.List(cty.DynamicPseudoType)), "tomap": stdlib.MakeToFunc(cty.Map(cty.DynamicPseudoType)),
-		"toset": stdlib.MakeToFunc(cty.Set(cty.DynamicPseudoType)),
+		"tobool": stdlib.MakeToFunc(cty.Bool), "tonumber": stdlib.MakeToFunc(cty.Number),
+		"tostring": stdlib.MakeToFunc(cty.String),
+		"tolist":   stdlib.MakeToFunc(cty.List(cty.DynamicPseudoType)),
+		"tomap":    stdlib.MakeToFunc(cty.Map(cty.DynamicPseudoType)),
+		"toset":    stdlib.MakeToFunc(cty.Set(cty.DynamicPseudoType)),
 
 		"basename": basenameFunction(), "file": l.fileFunction(), "fileset": l.filesetFunction(),
 		"templatefile": l.templateFunction(), "env": l.envFunction(), "secret": secretFunction(),
-		"steps": stepsFunction(), "logsteps": logstepsFunction(), "subsets": subsetsFunction(), "between": betweenFunction(),
+		"steps": stepsFunction(), "logsteps": logstepsFunction(), "subsets": subsetsFunction(),
+		"between": betweenFunction(),
 	}
 	for name, f := range functions {
 		if !slices.Contains(carriers, name) {
@@ -61,7 +70,8 @@ func (l *loader) functions() map[string]function.Function {
 			func(args []cty.Value, result cty.Value) error { return l.afterCall(name, args, result) })
 	}
 	// These take expressions, not values, and only pass on what those give.
-	functions["try"], functions["can"] = tryfunc.TryFunc, tryfunc.CanFunc
+	functions["try"] = tryfunc.TryFunc
+	functions["can"] = tryfunc.CanFunc
 	return functions
 }
 
@@ -83,6 +93,9 @@ func (l *loader) beforeCall(name string, args []cty.Value) error {
 	}
 	if (name == "format" || name == "formatlist") && wideVerb.MatchString(args[0].AsString()) {
 		return errors.New("a width is beyond the limit of 9999")
+	}
+	if name == "regex" || name == "regexall" {
+		return check.BoundPattern(args[0].AsString())
 	}
 	if expectedSize(name, args, sizes) > maxValueBytes {
 		return errTooLarge
@@ -133,7 +146,9 @@ func simple(params []function.Parameter, call func(args []cty.Value) (cty.Value,
 	return variadic(params, nil, call)
 }
 
-func variadic(params []function.Parameter, rest *function.Parameter, call func([]cty.Value) (cty.Value, error)) function.Function {
+func variadic(
+	params []function.Parameter, rest *function.Parameter, call func([]cty.Value) (cty.Value, error),
+) function.Function {
 	return function.New(&function.Spec{
 		Params: params, VarParam: rest, Type: function.StaticReturnType(cty.DynamicPseudoType),
 		Impl: func(args []cty.Value, _ cty.Type) (cty.Value, error) {
@@ -187,12 +202,17 @@ func coalesceFunction() function.Function {
 
 func replaceFunction() function.Function {
 	return simple(parameters(cty.String, "text", "old", "new"), func(args []cty.Value) (cty.Value, error) {
-		text, old, replacement := args[0].AsString(), args[1].AsString(), args[2].AsString()
+		text := args[0].AsString()
+		old := args[1].AsString()
+		replacement := args[2].AsString()
 		if len(old) < 2 || old[0] != '/' || old[len(old)-1] != '/' {
 			if float64(strings.Count(text, old))*float64(len(replacement)) > maxValueBytes {
 				return cty.NilVal, errTooLarge
 			}
 			return stdlib.Replace(args[0], args[1], args[2])
+		}
+		if err := check.BoundPattern(old); err != nil {
+			return cty.NilVal, err
 		}
 		pattern, err := regexp.Compile(old[1 : len(old)-1])
 		if err != nil {
@@ -200,7 +220,8 @@ func replaceFunction() function.Function {
 		}
 		const mostMatches = maxValueBytes / elementBytes
 		matches := len(pattern.FindAllStringIndex(text, mostMatches))
-		if matches == mostMatches || float64(matches)*float64(len(replacement))+float64(strings.Count(replacement, "$"))*float64(len(text)) > maxValueBytes {
+		if matches == mostMatches || float64(matches)*float64(len(replacement))+
+			float64(strings.Count(replacement, "$"))*float64(len(text)) > maxValueBytes {
 			return cty.NilVal, errTooLarge
 		}
 		return cty.StringVal(pattern.ReplaceAllString(text, replacement)), nil
@@ -229,7 +250,7 @@ func (l *loader) envFunction() function.Function {
 			return args[1], nil
 		case !set:
 			l.warn("%s is not set, so env(%[1]q) is empty; set it, or give env a default", name)
-		case namesCredential(name) && isCredential(text):
+		case loop.NamesCredential(name) && isCredential(text):
 			l.secrets.hide(text)
 		}
 		return cty.StringVal(text), nil

@@ -19,7 +19,8 @@ func levelsOf(v value) []entry {
 	}
 	if !v.isList() {
 		if v.isSet() || v.isNull() {
-			v.invalid("An axis is a list of levels, or a map from labels to levels. Put the value in [ ], or set it in the agent.")
+			v.invalid("An axis is a list of levels, or a map from labels to levels. " +
+				"Put the value in [ ], or set it in the agent.")
 		}
 		return nil
 	}
@@ -27,7 +28,8 @@ func levelsOf(v value) []entry {
 	for _, item := range v.items() {
 		label, ok := labelOf(item)
 		if !ok && !v.b.faulty[v.name] {
-			item.invalid("This level cannot label itself: a label is one line of at most %d characters, without , or =. "+
+			item.invalid("This level cannot label itself: a label is one line of at most %d characters, "+
+				"without , or =. "+
 				"Label the levels with a map, as in %s = { a = ..., b = ... }.", maxLabelRunes, v.name)
 		}
 		levels = append(levels, entry{label, item})
@@ -52,7 +54,8 @@ func labelOf(v value) (string, bool) {
 		var parts []string
 		for _, item := range v.items() {
 			part, ok := labelOf(item)
-			if parts = append(parts, part); !ok {
+			parts = append(parts, part)
+			if !ok {
 				return "", false
 			}
 		}
@@ -61,7 +64,8 @@ func labelOf(v value) (string, bool) {
 		return "none", true
 	case v.isText(), v.is(cty.Number), v.is(cty.Bool):
 		text := v.text()
-		return text, utf8.RuneCountInString(text) <= maxLabelRunes && !strings.ContainsAny(text, ",=") && !strings.ContainsFunc(text, unicode.IsControl)
+		return text, utf8.RuneCountInString(text) <= maxLabelRunes && !strings.ContainsAny(text, ",=") &&
+			!strings.ContainsFunc(text, unicode.IsControl)
 	}
 	return "", false
 }

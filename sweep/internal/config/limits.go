@@ -9,6 +9,8 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/function"
+
+	"github.com/sweep/sweep/sweep/internal/check"
 )
 
 // The limits that docs/language.md states.
@@ -18,7 +20,8 @@ const (
 	maxNameBytes   = 100
 	maxLabelRunes  = 60 // of a string that labels itself
 	maxNesting     = 100
-	maxOperators   = 1000 // in one expression
+	maxOperators   = 1000   // in one expression
+	maxStrays      = 10_000 // invalid characters and unopened brackets, before parsing is given up
 	maxRange       = 10_000
 	maxSubsetItems = 13
 	maxTemplates   = 8 // within one another
@@ -29,9 +32,40 @@ const (
 	maxWorkBytes  = 4 * maxValueBytes // of all the values that those steps give
 )
 
+type lexer func(source []byte, name string, start hcl.Pos) (hclsyntax.Tokens, hcl.Diagnostics)
+
+// checkSource applies [checkNesting] to ever longer starts of a text. HCL lexes all that it is
+// given, at hundreds of bytes a token, so this keeps the cost of a refusal to what comes before it.
+func checkSource(lex lexer, name, text string) *hcl.Diagnostic {
+	for size := 32 << 10; ; size *= 2 {
+		if 2*size > len(text) {
+			tokens, _ := lex([]byte(text), name, hcl.InitialPos)
+			return checkNesting(tokens)
+		}
+		tokens, _ := lex([]byte(text[:size]), name, hcl.InitialPos)
+		if strings.Contains(text[size-1:], "*/") {
+			tokens = beforeOpenComment(tokens)
+		}
+		if d := checkNesting(tokens); d != nil {
+			return d
+		}
+	}
+}
+
+// beforeOpenComment drops a /* comment that has lost its end, and so was lexed as code.
+func beforeOpenComment(tokens hclsyntax.Tokens) hclsyntax.Tokens {
+	for i := 1; i < len(tokens); i++ {
+		if tokens[i-1].Type == hclsyntax.TokenSlash && tokens[i].Type == hclsyntax.TokenStar {
+			return tokens[:i-1]
+		}
+	}
+	return tokens
+}
+
 // checkNesting refuses what would overflow the stack of HCL's recursive parser.
 func checkNesting(tokens hclsyntax.Tokens) *hcl.Diagnostic {
 	operators := []int{0}
+	var strays []hcl.Range // of tokens that no valid text has
 	for _, token := range tokens {
 		top := len(operators) - 1
 		switch token.Type {
@@ -42,7 +76,12 @@ func checkNesting(tokens hclsyntax.Tokens) *hcl.Diagnostic {
 			operators = append(operators, 0)
 		case hclsyntax.TokenCParen, hclsyntax.TokenCBrack, hclsyntax.TokenCBrace,
 			hclsyntax.TokenTemplateSeqEnd, hclsyntax.TokenCQuote, hclsyntax.TokenCHeredoc:
+			if top == 0 {
+				strays = append(strays, token.Range)
+			}
 			operators = operators[:max(top, 1)]
+		case hclsyntax.TokenInvalid:
+			strays = append(strays, token.Range)
 		case hclsyntax.TokenComma, hclsyntax.TokenEqual:
 			operators[top] = 0
 		case hclsyntax.TokenNumberLit:
@@ -51,18 +90,36 @@ func checkNesting(tokens hclsyntax.Tokens) *hcl.Diagnostic {
 			}
 		case hclsyntax.TokenIdent, hclsyntax.TokenNewline, hclsyntax.TokenComment,
 			hclsyntax.TokenQuotedLit, hclsyntax.TokenStringLit, hclsyntax.TokenColon,
-			hclsyntax.TokenInvalid, hclsyntax.TokenBadUTF8, hclsyntax.TokenQuotedNewline:
+			hclsyntax.TokenBadUTF8, hclsyntax.TokenQuotedNewline:
 		default:
 			operators[top]++
+		}
+		if len(strays) > maxStrays {
+			return &hcl.Diagnostic{
+				Severity: hcl.DiagError, Subject: &strays[0], Summary: "Not HCL",
+				Detail: "From here on, thousands of characters are out of place. " +
+					"Look for an open quote, or another kind of file.",
+			}
 		}
 		if len(operators) > maxNesting || operators[len(operators)-1] > maxOperators {
 			return &hcl.Diagnostic{
 				Severity: hcl.DiagError, Subject: &token.Range, Summary: "Too deeply nested",
-				Detail: fmt.Sprintf("The limits are %d levels of brackets and %d operators in one expression. Split it into locals.", maxNesting, maxOperators),
+				Detail: fmt.Sprintf("The limits are %d levels of brackets and %d operators in one expression. "+
+					"Split it into locals.", maxNesting, maxOperators),
 			}
 		}
 	}
 	return nil
+}
+
+// pattern gives the text of a regular expression.
+func (v value) pattern() string {
+	text := v.text()
+	if err := check.BoundPattern(text); err != nil {
+		v.invalid("%s", sentence(err.Error()))
+		return ""
+	}
+	return text
 }
 
 // weigh estimates a value's size in bytes, and refuses one that is beyond a limit.
@@ -146,7 +203,9 @@ func (m metered) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
 }
 
 func tooCostly(at hcl.Range, err error) *hcl.Diagnostic {
-	return &hcl.Diagnostic{Severity: hcl.DiagError, Subject: &at, Summary: "Beyond a limit", Detail: sentence(err.Error())}
+	return &hcl.Diagnostic{
+		Severity: hcl.DiagError, Subject: &at, Summary: "Beyond a limit", Detail: sentence(err.Error()),
+	}
 }
 
 // instrument meters loops and templates, and keeps secrets from being compared.
@@ -177,7 +236,9 @@ func (l *loader) instrument(root hclsyntax.Node) {
 }
 
 // guard gives a function that checks the arguments of f before it, and its result after.
-func guard(f function.Function, before func([]cty.Value) error, after func([]cty.Value, cty.Value) error) function.Function {
+func guard(
+	f function.Function, before func([]cty.Value) error, after func([]cty.Value, cty.Value) error,
+) function.Function {
 	return function.New(&function.Spec{
 		Params: f.Params(), VarParam: f.VarParam(),
 		Type: function.StaticReturnType(cty.DynamicPseudoType),

@@ -10,7 +10,9 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
-	"github.com/sweep/sweep/sweep/internal/spec"
+	"github.com/sweep/sweep/loop"
+	"github.com/sweep/sweep/sweep/internal/config/price"
+	"github.com/sweep/sweep/sweep/internal/config/spec"
 )
 
 // Options are what a project is loaded with besides its files.
@@ -33,6 +35,7 @@ type loader struct {
 	secrets *secrets
 	scope   scope
 	totals  totals
+	prices  *price.Table        // the user's own, or nil
 	blocks  map[string][]*block // top-level, by kind, in source order
 	// hasUnreadSiblings says that one file was named, of a folder that holds more.
 	hasUnreadSiblings bool
@@ -40,6 +43,8 @@ type loader struct {
 	models  map[string]*model
 	servers map[string]*server
 	agents  map[string]*agent
+
+	attachments map[string]loop.Attachment // by the path as it is written
 }
 
 // Load reads an experiment file, or all those of a folder. Mistakes in them come back as an [*Error].
@@ -83,6 +88,7 @@ func Load(path string, options Options) (*spec.Project, error) {
 
 func (l *loader) evaluate(bodies []*hclsyntax.Body) {
 	l.readDotEnv()
+	l.readPrices()
 	for _, body := range bodies {
 		l.declare(body)
 	}
@@ -93,7 +99,8 @@ func (l *loader) evaluate(bodies []*hclsyntax.Body) {
 	l.project.Vars = l.publicVars()
 	var experiments []*experiment
 	for _, b := range l.blocks["experiment"] {
-		if experiments = append(experiments, l.decodeExperiment(b)); l.totals.variants.sum > maxVariants {
+		experiments = append(experiments, l.decodeExperiment(b))
+		if l.totals.variants.sum > maxVariants {
 			return
 		}
 	}
@@ -117,7 +124,8 @@ func (l *loader) each(kind string, decode func(*block)) {
 func (l *loader) declare(body *hclsyntax.Body) {
 	l.instrument(body)
 	for _, attribute := range body.Attributes {
-		l.report.add(attribute.NameRange, "Setting outside a block", "Move it into the block that it belongs to, or into locals { }.")
+		l.report.add(attribute.NameRange, "Setting outside a block",
+			"Move it into the block that it belongs to, or into locals { }.")
 	}
 	for _, syntax := range body.Blocks {
 		kinds := append([]string{"locals"}, namedKinds...)
@@ -143,12 +151,14 @@ func (l *loader) declare(body *hclsyntax.Body) {
 func (l *loader) checkName(b *block) bool {
 	name := b.label()
 	if !hclsyntax.ValidIdentifier(name) || len(name) > maxNameBytes {
-		b.fail("Invalid name", fmt.Sprintf("A name starts with a letter, and has at most %d letters, digits, _ and -.", maxNameBytes))
+		b.fail("Invalid name", fmt.Sprintf("A name starts with a letter, and has at most %d letters, digits, _ and -.",
+			maxNameBytes))
 		return false
 	}
 	key := b.syntax.Type + "." + name
 	if first, taken := l.scope.declared[key]; taken {
-		b.fail("Duplicate "+b.syntax.Type, fmt.Sprintf("%q is already declared at %s. Rename or remove one.", name, place(first)))
+		b.fail("Duplicate "+b.syntax.Type, fmt.Sprintf("%q is already declared at %s. Rename or remove one.", name,
+			place(first)))
 		return false
 	}
 	if l.scope.declared == nil {

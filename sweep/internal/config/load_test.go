@@ -13,7 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/sweep/sweep/loop"
-	"github.com/sweep/sweep/sweep/internal/spec"
+	"github.com/sweep/sweep/sweep/internal/config/spec"
 )
 
 type files map[string]string
@@ -116,7 +116,7 @@ func TestTheReferenceLoads(t *testing.T) {
 	same(t, len(cheaper.Variants), 80)
 	same(t, cheaper.Baseline, "model=small,system=v1,servers=files,max_iterations=8,cite=off")
 	same(t, len(cheaper.Questions), 3)
-	for _, f := range agentFields() {
+	for _, f := range agentFields {
 		if !strings.Contains(string(page), "`"+f.name+"`") {
 			t.Errorf("the reference lacks the field %s", f.name)
 		}

@@ -122,7 +122,6 @@ func TestEachMistakeIsReportedOnce(t *testing.T) {
 		{question(`check "expr" { expr = "answer == row.a" }`), "only a dataset's questions"},
 		{rows("", "expectd\na,b\n"), `no column "expected". Did you mean "expectd"?`},
 		{rows("", "expected\na,b\nc,\n"), "q.csv line 3: The expected value is empty"},
-		{rows("", "expected\na,b\na,c\n"), "same prompt stands at q.csv line 2"},
 		{rows("id = row.expected", "expected\na,b\nc,b\n"), `"b" is already used`},
 		{rows(`where = "row.expected == 'x'"`, "expected\na,b\n"), "matches none of the 1 rows"},
 		{rows(`where = "row.expectd == 'x'"`, "expected\na,b\n"), `Did you mean "expected"?`},

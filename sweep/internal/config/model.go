@@ -2,11 +2,10 @@ package config
 
 import (
 	"cmp"
-	"slices"
 
 	"github.com/sweep/sweep/loop"
 	"github.com/sweep/sweep/matrix"
-	"github.com/sweep/sweep/sweep/internal/price"
+	"github.com/sweep/sweep/sweep/internal/config/price"
 )
 
 type model struct {
@@ -18,12 +17,16 @@ type model struct {
 func (l *loader) decodeModel(b *block) {
 	m := &model{Model: loop.Model{
 		Name:              b.label(),
-		Provider:          b.need("provider").oneOf("openai", "openai-responses", "anthropic", "gemini", "simulated"),
+		Provider:          b.need("provider").oneOf(providerNames()...),
 		ID:                b.get("id").text(),
 		BaseURL:           b.get("base_url").connection(""),
 		APIVersion:        b.get("api_version").text(),
 		Version:           b.get("version").text(),
 		APIKey:            b.get("api_key").apiKey(),
+		APIKeyCommand:     b.get("api_key_command").connectionArguments(),
+		Platform:          b.get("platform").text(),
+		Region:            b.get("region").text(),
+		Project:           b.get("project").text(),
 		Headers:           b.get("headers").connectionMap(),
 		Concurrency:       orZero(b.get("concurrency").count(1)),
 		RequestsPerMinute: orZero(b.get("requests_per_minute").count(1)),
@@ -31,22 +34,31 @@ func (l *loader) decodeModel(b *block) {
 		Price:             decodePrice(b),
 		Simulation:        decodeSimulation(b.only("simulation")),
 	}}
-	m.unsupported = convertAll(b.get("unsupported").oneOrMore(), func(v value) string { return v.oneOf(matrix.Collapsible()...) })
+	m.unsupported = convertAll(b.get("unsupported").oneOrMore(), func(v value) string {
+		return v.oneOf(matrix.Collapsible()...)
+	})
 	switch {
 	case m.Provider == "simulated":
 		m.ID = cmp.Or(m.ID, "simulated")
 	case m.Provider != "":
 		b.require("id")
 	}
-	// Another address may serve the same id at any price.
-	if !b.has("price") && m.BaseURL == "" {
-		m.Price, _ = price.Lookup(m.Provider, m.ID)
+	if !b.has("price") {
+		m.Price = price.Of(l.prices, m.Model)
 	}
 	b.close()
 	b.blame(m.Validate(), "effect", "rule")
 	m.failed = b.failed
 	l.models[m.Name] = m
 	l.project.Models = append(l.project.Models, m.Model)
+}
+
+func providerNames() []string {
+	var names []string
+	for _, provider := range loop.Providers() {
+		names = append(names, provider.Name)
+	}
+	return names
 }
 
 // model gives the model that v refers to, or nil.
@@ -59,38 +71,6 @@ func (v value) model() *loop.Model {
 		v.spoil()
 	}
 	return &m.Model
-}
-
-var cacheRates = []string{"cache_read", "cache_write", "cache_write_long"}
-
-func decodePrice(b *block) *loop.Price {
-	base, tiers := b.get("price"), b.get("price_tiers")
-	if !base.isSet() {
-		if tiers.isSet() && base.isNull() {
-			tiers.invalid("Tiers take over from a price. Add price = { input = ..., output = ... } for small requests.")
-		}
-		return nil
-	}
-	p := &loop.Price{Rates: decodeRates(base.record([]string{"input", "output"}, cacheRates...))}
-	for _, item := range tiers.oneOrMore() {
-		field := item.record([]string{"above", "input", "output"}, cacheRates...)
-		tier := loop.Tier{Above: orZero(field("above").count(1)), Rates: decodeRates(field)}
-		if item.isNull() {
-			item.mistyped("a map")
-		} else if tier.Above > 0 && slices.ContainsFunc(p.Tiers, func(other loop.Tier) bool { return other.Above == tier.Above }) {
-			item.invalid("Two tiers start above %d tokens. Remove one.", tier.Above)
-		}
-		p.Tiers = append(p.Tiers, tier)
-	}
-	return p
-}
-
-func decodeRates(field func(string) value) loop.Rates {
-	return loop.Rates{
-		Input: orZero(field("input").amount()), Output: orZero(field("output").amount()),
-		CacheRead: field("cache_read").amount(), CacheWrite: field("cache_write").amount(),
-		CacheWriteLong: field("cache_write_long").amount(),
-	}
 }
 
 func decodeSimulation(b *block) *loop.Simulation {
@@ -107,7 +87,7 @@ func decodeSimulation(b *block) *loop.Simulation {
 	}
 	for _, effect := range b.inner("effect", 0) {
 		s.Effects = append(s.Effects, loop.Effect{
-			Match:           effect.need("match").text(),
+			Match:           effect.need("match").pattern(),
 			Accuracy:        orZero(effect.get("accuracy").number()),
 			ReasoningTokens: orZero(effect.get("reasoning_tokens").count(-1 << 30)),
 		})
@@ -126,10 +106,14 @@ func checkPart(b *block, part loop.Simulation) {
 }
 
 func decodeRule(b *block) loop.Rule {
-	rule := loop.Rule{Match: b.need("match").text(), Answer: b.need("answer").text()}
+	rule := loop.Rule{Match: b.need("match").pattern(), Answer: b.need("answer").text()}
+	if system := b.get("system"); system.isSet() {
+		rule.System = system.pattern()
+	}
 	for _, call := range b.inner("call", 1) {
 		rule.Calls = append(rule.Calls, loop.RuleCall{
-			Name: call.label(), Tool: call.need("tool").text(), Arguments: convertMap(call.get("arguments"), entry.text),
+			Name: call.label(), Tool: call.need("tool").text(), Arguments: convertMap(call.get("arguments"),
+				entry.text),
 		})
 		call.close()
 	}

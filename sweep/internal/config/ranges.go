@@ -17,7 +17,8 @@ import (
 func floats(args []cty.Value) ([]float64, error) {
 	numbers := make([]float64, len(args))
 	for i, arg := range args {
-		if numbers[i], _ = arg.AsBigFloat().Float64(); math.IsInf(numbers[i], 0) {
+		numbers[i], _ = arg.AsBigFloat().Float64()
+		if math.IsInf(numbers[i], 0) {
 			return nil, errors.New("the numbers must be finite")
 		}
 	}
@@ -39,14 +40,17 @@ func stepsFunction() function.Function {
 			r, _ := new(big.Rat).SetString(decimal(v))
 			return r
 		}
-		next, last, step := fraction(args[0]), fraction(args[1]), fraction(args[2])
+		next := fraction(args[0])
+		last := fraction(args[1])
+		step := fraction(args[2])
 		if step.Sign() == 0 || next.Cmp(last) == step.Sign() {
 			return cty.NilVal, errors.New("the step must lead from the first number towards the last")
 		}
 		var numbers []cty.Value
 		for ; next.Cmp(last) != step.Sign(); next.Add(next, step) {
 			if len(numbers) == maxRange {
-				return cty.NilVal, fmt.Errorf("it gives more than the limit of %d numbers; take larger steps, or use between", maxRange)
+				return cty.NilVal, fmt.Errorf("it gives more than the limit of %d numbers; "+
+					"take larger steps, or use between", maxRange)
 			}
 			digits, _ := next.FloatPrec()
 			numbers = append(numbers, cty.MustParseNumberVal(next.FloatString(digits)))
@@ -62,7 +66,9 @@ func logstepsFunction() function.Function {
 		if err != nil {
 			return cty.NilVal, err
 		}
-		first, last, count := given[0], given[1], given[2]
+		first := given[0]
+		last := given[1]
+		count := given[2]
 		if first <= 0 || last <= 0 {
 			return cty.NilVal, errors.New("the first and last numbers must be above 0")
 		}
@@ -90,7 +96,8 @@ func subsetsFunction() function.Function {
 		}
 		items := args[0].AsValueSlice()
 		if len(items) > maxSubsetItems {
-			return cty.NilVal, fmt.Errorf("%d items are more than the limit of %d; give each its own axis", len(items), maxSubsetItems)
+			return cty.NilVal, fmt.Errorf("%d items are more than the limit of %d; give each its own axis", len(items),
+				maxSubsetItems)
 		}
 		masks := make([]uint, 1<<len(items))
 		for i := range masks {

@@ -67,7 +67,8 @@ func (x exclusions) excludes(v matrix.Variant) (excluded bool, err error) {
 		if err != nil && !excluded {
 			return false, fmt.Errorf("%q cannot be answered for %s: %w", rule.source.text(), v.Name, err)
 		}
-		rule.used, excluded = rule.used || matches, excluded || matches
+		rule.used = rule.used || matches
+		excluded = excluded || matches
 	}
 	return excluded, nil
 }
@@ -75,8 +76,10 @@ func (x exclusions) excludes(v matrix.Variant) (excluded bool, err error) {
 // warnOfUnused catches a misspelt label, which no type check can. Only a grid shows every combination.
 func (x exclusions) warnOfUnused(m matrix.Matrix) {
 	for _, rule := range x.rules {
-		if source := rule.source.text(); !rule.used && (m.Design == "" || m.Design == matrix.Grid) && !strings.Contains(source, "var.") {
-			x.e.b.l.warn("%s: exclude %q matches no variant; check its names and labels", place(rule.source.at()), source)
+		if source := rule.source.text(); !rule.used && (m.Design == "" ||
+			m.Design == matrix.Grid) && !strings.Contains(source, "var.") {
+			x.e.b.l.warn("%s: exclude %q matches no variant; check its names and labels", place(rule.source.at()),
+				source)
 		}
 	}
 }
@@ -92,39 +95,47 @@ func (e *experiment) decodeGoal(b *block) {
 		Where:    filter.text(), Race: b.get("race").boolean(),
 	}
 	compiled(e, filter, where.CompileResult)
-	switch b.close(); {
+	b.close()
+	switch {
 	case e.Goal.Within != nil && e.Goal.AtLeast != nil:
 		b.fail("Invalid goal", "A goal takes within or at_least, not both. Remove one.")
 	case e.Goal.Within == nil && e.Goal.AtLeast == nil && !b.failed:
-		b.fail("Invalid goal", "A goal says how good the winner must be. Add within = 0.05 (of the best pass rate) or at_least = 0.9.")
+		b.fail("Invalid goal", "A goal says how good the winner must be. "+
+			"Add within = 0.05 (of the best pass rate) or at_least = 0.9.")
 	}
 }
 
 func (e *experiment) decodeGate(b *block) {
-	condition, picker := b.get("expr"), b.get("where")
+	condition := b.get("expr")
+	picker := b.get("where")
 	gate := result.Gate{
-		Name:            b.label(),
-		Margin:          b.get("margin").share(),
-		MaxCostIncrease: b.get("max_cost_increase").numberWhere("above -1 (0.15 is 15%)", func(n float64) bool { return n > -1 }),
-		MaxBroken:       b.get("max_broken").count(0),
-		Expr:            condition.text(), Where: picker.text(),
+		Name:   b.label(),
+		Margin: b.get("margin").share(),
+		MaxCostIncrease: b.get("max_cost_increase").numberWhere("above -1 (0.15 is 15%)",
+			func(n float64) bool { return n > -1 }),
+		MaxBroken: b.get("max_broken").count(0),
+		Expr:      condition.text(), Where: picker.text(),
 		PassInconclusive: b.get("on_inconclusive").oneOf("pass", "fail") == "pass",
 	}
 	const likelyPercent = 5
 	if limit := gate.MaxCostIncrease; limit != nil && *limit >= likelyPercent {
-		b.l.warn("%s: max_cost_increase = %v allows %v%% more; %[2]v%% is written %[4]v", place(b.rangeOf("max_cost_increase")), *limit, *limit*100, *limit/100)
+		b.l.warn("%s: max_cost_increase = %v allows %v%% more; %[2]v%% is written %[4]v",
+			place(b.rangeOf("max_cost_increase")), *limit, *limit*100, *limit/100)
 	}
-	test, filter := compiled(e, condition, where.CompileResult), compiled(e, picker, where.CompileResult)
+	test := compiled(e, condition, where.CompileResult)
+	filter := compiled(e, picker, where.CompileResult)
 	compares := gate.Margin != nil || gate.MaxCostIncrease != nil || gate.MaxBroken != nil ||
 		test != nil && test.UsesBaseline() || filter != nil && filter.UsesBaseline()
-	switch b.close(); {
+	b.close()
+	switch {
 	case slices.ContainsFunc(e.Gates, func(other result.Gate) bool { return other.Name == gate.Name }):
 		b.fail("Duplicate gate", fmt.Sprintf("There is already a gate %q. Rename one.", gate.Name))
 	case !compares && test == nil && !b.failed:
 		b.fail("Empty gate", "A gate needs margin, max_cost_increase, max_broken or expr. Add one.")
 	case compares && e.BaselineIsFirst && len(e.Variants) > 1:
-		b.fail("Gate without a baseline", fmt.Sprintf("This gate compares with the baseline, but none is named and no variant equals the "+
-			"experiment's agent. Add baseline = %q, or another variant's name, to the experiment.", e.Baseline))
+		b.fail("Gate without a baseline",
+			fmt.Sprintf("This gate compares with the baseline, but none is named and no variant equals the "+
+				"experiment's agent. Add baseline = %q, or another variant's name, to the experiment.", e.Baseline))
 	case filter != nil && len(e.Variants) > 0 && !filter.UsesBaseline() && len(filter.Measurements()) == 0:
 		e.checkPicks(picker, filter)
 	}
@@ -142,5 +153,6 @@ func (e *experiment) checkPicks(source value, filter *where.ResultFilter) {
 			return
 		}
 	}
-	source.invalid("This matches no variant, so the gate would test nothing. The variants have names such as %q.", e.Variants[0].Name)
+	source.invalid("This matches no variant, so the gate would test nothing. The variants have names such as %q.",
+		e.Variants[0].Name)
 }

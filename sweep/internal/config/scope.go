@@ -34,7 +34,9 @@ type reference struct{ kind, name string }
 
 var (
 	referableKinds = []string{"model", "server", "agent", "suite"}
-	referenceType  = cty.Object(map[string]cty.Type{"name": cty.String, "block": cty.Capsule("block", reflect.TypeFor[reference]())})
+	referenceType  = cty.Object(map[string]cty.Type{
+		"name": cty.String, "block": cty.Capsule("block", reflect.TypeFor[reference]()),
+	})
 )
 
 func (v value) reference() *reference {
@@ -52,7 +54,8 @@ func (v value) refersTo(kind string) string {
 	case target != nil && target.kind == kind:
 		return target.name
 	case v.isText() && slices.Contains(v.b.l.namesUnder(kind), v.raw()):
-		v.invalid("This must be a block, not its name. Write %s.%s without quotes, or %[1]s[NAME] to look one up.", kind, v.raw())
+		v.invalid("This must be a block, not its name. Write %s.%s without quotes, or %[1]s[NAME] to look one up.",
+			kind, v.raw())
 	case v.isSet():
 		v.mistyped(fmt.Sprintf("one of the %s blocks, written %[1]s.NAME", kind))
 	}
@@ -81,12 +84,14 @@ func (l *loader) openScope() {
 
 func (l *loader) declareLocals(b *block) {
 	for _, inner := range b.syntax.Body.Blocks {
-		b.failAt(inner.TypeRange, "Attribute written as a block", fmt.Sprintf("Locals are attributes. Write %s = { ... }.", inner.Type))
+		b.failAt(inner.TypeRange, "Attribute written as a block",
+			fmt.Sprintf("Locals are attributes. Write %s = { ... }.", inner.Type))
 	}
 	for _, attribute := range b.inOrder() {
 		if first := l.scope.locals[attribute.Name]; first != nil {
 			b.failAt(attribute.NameRange, "Duplicate local",
-				fmt.Sprintf("%q is already declared at %s. Rename or remove one.", attribute.Name, place(first.b.rangeOf(attribute.Name))))
+				fmt.Sprintf("%q is already declared at %s. Rename or remove one.", attribute.Name,
+					place(first.b.rangeOf(attribute.Name))))
 			continue
 		}
 		l.scope.locals[attribute.Name] = &local{b: b}
@@ -95,17 +100,20 @@ func (l *loader) declareLocals(b *block) {
 
 // local evaluates a local the first time that it is needed.
 func (l *loader) local(name string) cty.Value {
-	s, entry := &l.scope, l.scope.locals[name]
+	s := &l.scope
+	entry := l.scope.locals[name]
 	if entry.value != nil {
 		return *entry.value
 	}
 	if start := slices.Index(s.pending, name); start >= 0 {
 		cycle := "local." + strings.Join(append(slices.Clone(s.pending[start:]), name), " needs local.")
-		entry.b.failAt(entry.b.rangeOf(name), "Locals form a cycle", cycle+". Give one of them a value that does not depend on the others.")
+		entry.b.failAt(entry.b.rangeOf(name), "Locals form a cycle",
+			cycle+". Give one of them a value that does not depend on the others.")
 		return cty.DynamicVal
 	}
 	if len(s.pending) > maxOperators {
-		entry.b.failAt(entry.b.rangeOf(name), "Beyond a limit", fmt.Sprintf("More than %d locals depend on one another in a chain.", maxOperators))
+		entry.b.failAt(entry.b.rangeOf(name), "Beyond a limit",
+			fmt.Sprintf("More than %d locals depend on one another in a chain.", maxOperators))
 		entry.value = &cty.DynamicVal
 		return cty.DynamicVal
 	}
@@ -119,7 +127,8 @@ func (l *loader) local(name string) cty.Value {
 // contextFor gives what an expression needs, apart from the names that the
 // caller supplies. It is nil, with the mistake reported, if a name is unknown.
 func (l *loader) contextFor(expr hclsyntax.Expression, supplied ...string) *hcl.EvalContext {
-	locals, sound := map[string]cty.Value{}, true
+	locals := map[string]cty.Value{}
+	sound := true
 	for _, traversal := range expr.Variables() {
 		root := traversal.RootName()
 		name, named := stepName(traversal)
@@ -159,14 +168,16 @@ func stepName(traversal hcl.Traversal) (string, bool) {
 }
 
 func (l *loader) checkTraversal(traversal hcl.Traversal) bool {
-	root, at := traversal.RootName(), traversal.SourceRange()
+	root := traversal.RootName()
+	at := traversal.SourceRange()
 	roots := append([]string{"var", "local"}, referableKinds...)
 	name, named := stepName(traversal)
 	switch {
 	case !slices.Contains(roots, root):
 		l.report.add(at, "Unknown name", l.hintForRoot(root, roots))
 	case root == "local" && l.scope.locals == nil, root == "var" && l.scope.root.Variables[root].IsNull():
-		l.report.add(at, "Not allowed in a variable", "A variable block cannot use locals, nor can its default use variables. Work the value out in a local.")
+		l.report.add(at, "Not allowed in a variable",
+			"A variable block cannot use locals, nor can its default use variables. Work the value out in a local.")
 	case named && !l.isDeclared(root, name):
 		detail := fmt.Sprintf("There is no %s.%s.", root, name)
 		if len(l.report.diagnostics) < maxMistakesShown { // each suggestion looks at every name
@@ -217,7 +228,8 @@ func (l *loader) hintForRoot(name string, roots []string) string {
 	if near := nearest(name, append(roots, "true", "false", "null")); near != "" {
 		return fmt.Sprintf("Did you mean %q?", near)
 	}
-	return fmt.Sprintf("Nothing is named %q. Text goes in double quotes, and within it $${ stands for a plain ${.", name)
+	return fmt.Sprintf("Nothing is named %q. Text goes in double quotes, and within it $${ stands for a plain ${.",
+		name)
 }
 
 // run evaluates one attribute's expression, within the limits.
@@ -227,7 +239,8 @@ func (l *loader) run(expr hclsyntax.Expression, ctx *hcl.EvalContext) (cty.Value
 	}
 	l.scope.meter = meter{}
 	result, diagnostics := expr.Value(ctx)
-	if err := l.scope.meter.exhausted(); err != nil && (!diagnostics.HasErrors() || diagnostics[0].Summary == "Beyond a limit") {
+	if err := l.scope.meter.exhausted(); err != nil && (!diagnostics.HasErrors() ||
+		diagnostics[0].Summary == "Beyond a limit") {
 		return cty.DynamicVal, hcl.Diagnostics{tooCostly(expr.Range(), err)}
 	}
 	size, err := weigh(result)

@@ -14,7 +14,7 @@ import (
 	"github.com/zclconf/go-cty/cty/function"
 
 	"github.com/sweep/sweep/loop"
-	"github.com/sweep/sweep/sweep/internal/spec"
+	"github.com/sweep/sweep/sweep/internal/config/spec"
 )
 
 // While files are evaluated, secret("NAME") is the text opening+NAME+closing.
@@ -50,7 +50,8 @@ func secretsIn(v cty.Value) []string {
 		})
 	case v.CanIterateElements():
 		for key, element := range v.Elements() {
-			if names = append(names, secretsIn(element)...); key.Type() == cty.String {
+			names = append(names, secretsIn(element)...)
+			if key.Type() == cty.String {
 				names = append(names, secretsIn(key)...)
 			}
 		}
@@ -68,7 +69,8 @@ func keepsSecrets(arg, result cty.Value) bool {
 func withoutSecrets(f function.Function) function.Function {
 	return guard(f, func(args []cty.Value) error {
 		if slices.ContainsFunc(args, func(arg cty.Value) bool { return secretsIn(arg) != nil }) {
-			return errors.New("a secret has no value until a connection is made, so it cannot be read, compared or changed; put the finished value in its variable")
+			return errors.New("a secret has no value until a connection is made, so it cannot be read, " +
+				"compared or changed; put the finished value in its variable")
 		}
 		return nil
 	}, nil)
@@ -83,7 +85,8 @@ func isVariableName(name string) bool {
 func secretFunction() function.Function {
 	return simple(parameters(cty.String, "name"), func(args []cty.Value) (cty.Value, error) {
 		if !isVariableName(args[0].AsString()) {
-			return cty.NilVal, errors.New("it takes the name of an environment variable (letters, digits and _), never the value")
+			return cty.NilVal, errors.New("it takes the name of an environment variable (letters, digits and _), " +
+				"never the value")
 		}
 		return cty.StringVal(opening() + args[0].AsString() + closing), nil
 	})
@@ -99,7 +102,10 @@ type secrets struct {
 }
 
 func newSecrets(environ []string) *secrets {
-	s := &secrets{environ: map[string]string{}, literals: map[string]string{dollar: "$"}, hidden: map[string]bool{}, used: map[string]bool{}}
+	s := &secrets{
+		environ: map[string]string{}, literals: map[string]string{dollar: "$"}, hidden: map[string]bool{},
+		used: map[string]bool{},
+	}
 	for _, pair := range environ {
 		name, text, _ := strings.Cut(pair, "=")
 		s.environ[environKey(name)] = text
@@ -114,7 +120,8 @@ func environKey(name string) string {
 	return name
 }
 
-// variable looks in the environment, then .env. CI systems pass a variable that they lack as empty, so that defers to .env too.
+// variable looks in the environment, then .env.
+// CI systems pass a variable that they lack as empty, so that defers to .env too.
 func (s *secrets) variable(name string) (string, bool) {
 	text, set := s.environ[environKey(name)]
 	if fallback, ok := s.dotEnv[name]; ok && text == "" {
@@ -132,14 +139,17 @@ func (s *secrets) lookup(name string) (string, bool) {
 
 func (s *secrets) hide(text string) {
 	if len(text) >= shortestCredential && !holdsSecret(text) {
-		s.hidden[text], s.redact = true, nil
+		s.hidden[text] = true
+		s.redact = nil
 	}
 }
 
 func (s *secrets) redactor() func(string) string {
 	if s.redact == nil {
 		var pairs []string
-		for _, text := range slices.SortedFunc(maps.Keys(s.hidden), func(a, b string) int { return cmp.Compare(len(b), len(a)) }) {
+		for _, text := range slices.SortedFunc(maps.Keys(s.hidden), func(a, b string) int {
+			return cmp.Compare(len(b), len(a))
+		}) {
 			pairs = append(pairs, text, mask, strings.Trim(string(quote(text)), `"`), mask)
 		}
 		replacer := strings.NewReplacer(pairs...)
@@ -167,17 +177,23 @@ func (s *secrets) standIn(name, text string) string {
 // connection gives the text of a connection field, with its secrets and the
 // credentials that it spells out as references. key names what the text is the value of, if anything.
 func (v value) connection(key string) string {
-	text, s := v.textWithSecrets(), v.b.l.secrets
+	text := v.textWithSecrets()
+	s := v.b.l.secrets
 	top := v.b
 	for top.parent != nil {
 		top = top.parent
 	}
 	name := strings.TrimSuffix(top.syntax.Type+"."+top.label()+"."+v.name+"."+strings.TrimLeft(key, "-"), ".")
-	for _, secret := range secretsIn(cty.StringVal(text)) {
-		s.used[secret] = true
-	}
+	v.useSecrets()
 	text = replaceCredentials(key, text, func(credential string) string { return s.standIn(name, credential) })
 	return references(text)
+}
+
+// useSecrets lets a question's credentials replace the secrets in v.
+func (v value) useSecrets() {
+	for _, secret := range secretsIn(cty.StringVal(v.textWithSecrets())) {
+		v.b.l.secrets.used[secret] = true
+	}
 }
 
 func references(text string) string {
@@ -193,35 +209,64 @@ func (v value) connectionArguments() []string {
 	flag := ""
 	return v.arguments(func(argument value) string {
 		text := argument.connection(flag)
-		if flag = ""; strings.HasPrefix(text, "--") && !strings.ContainsAny(text, "= ") {
+		flag = ""
+		if strings.HasPrefix(text, "--") && !strings.ContainsAny(text, "= ") {
 			flag = text
 		}
 		return text
 	})
 }
 
-func (v value) apiKey() string {
+func (v value) apiKey() string { return v.credential("model." + v.b.label() + ".api_key") }
+
+// credential gives a field that is secret whatever it looks like. place names it.
+func (v value) credential(place string) string {
 	text := v.textWithSecrets()
 	if text != "" && !holdsSecret(text) {
-		text = v.b.l.secrets.standIn("model."+v.b.label()+".api_key", text)
+		text = v.b.l.secrets.standIn(place, text)
 	}
 	return references(text)
 }
 
-// credentials maps the names of servers' secrets to those of the secrets that take their place.
+// credentials maps the names of servers' secrets to those of the secrets that take their place,
+// and servers to the names of logins.
 func (v value) credentials() map[string]string {
-	return convertMap(v, func(e entry) string {
-		text := e.textWithSecrets()
-		name := strings.TrimSuffix(strings.TrimPrefix(text, opening()), closing)
-		if text != opening()+name+closing || !isVariableName(name) {
-			v.b.l.secrets.hide(text)
-			e.invalid(`A credential is one secret and nothing else, as in %s = secret("ALICE_TOKEN").`, e.key)
-			return ""
+	var replaced map[string]string
+	for _, e := range v.entries() {
+		if e.isNull() {
+			continue
 		}
-		if !v.b.l.secrets.used[e.key] {
-			e.invalid("No server or agent uses secret(%q), so the question would be asked with the servers' own secrets. %s",
-				e.key, suggest(e.key, slices.Sorted(maps.Keys(v.b.l.secrets.used))))
+		key := e.key
+		var name string
+		if s := v.b.l.servers[e.key]; s != nil && !v.b.l.secrets.used[e.key] {
+			key, name = e.login(s)
+		} else {
+			name = e.replacement()
 		}
-		return name
-	})
+		if name != "" {
+			if replaced == nil {
+				replaced = map[string]string{}
+			}
+			replaced[key] = name
+		}
+	}
+	return replaced
+}
+
+// replacement reads the name of the secret that takes the place of an entry's key.
+func (e entry) replacement() string {
+	s := e.b.l.secrets
+	text := e.textWithSecrets()
+	name := strings.TrimSuffix(strings.TrimPrefix(text, opening()), closing)
+	if text != opening()+name+closing || !isVariableName(name) {
+		s.hide(text)
+		e.invalid(`A credential is one secret and nothing else, as in %s = secret("ALICE_TOKEN"). `+
+			"To choose a login, write the name of a server with oauth on the left.", e.key)
+		return ""
+	}
+	if !s.used[e.key] {
+		e.invalid("No server or agent uses secret(%q), so the question would be asked with the servers' "+
+			"own secrets. %s", e.key, suggest(e.key, slices.Sorted(maps.Keys(s.used))))
+	}
+	return name
 }

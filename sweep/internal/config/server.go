@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"strings"
@@ -23,6 +24,7 @@ func (l *loader) decodeServer(b *block) {
 		Env:        b.get("env").connectionMap(),
 		URL:        b.get("url").connection(""),
 		Headers:    b.get("headers").connectionMap(),
+		OAuth:      decodeOAuth(b.get("oauth")),
 		ToolPrices: convertMap(b.get("tool_prices"), func(e entry) float64 { return orZero(e.amount()) }),
 		Timeout:    b.get("timeout").duration(time.Nanosecond),
 		Isolation:  b.get("isolation").oneOf("shared", "trial"),
@@ -31,22 +33,31 @@ func (l *loader) decodeServer(b *block) {
 		Watch:      b.get("watch").texts(),
 		Version:    b.get("version").text(),
 		Sandbox:    decodeSandbox(b.get("sandbox")),
+		Builtin:    b.get("builtin").oneOf("shell"),
 	}}
+	if s.Builtin != "" {
+		s.Isolation = cmp.Or(s.Isolation, "trial")
+		if sandbox := b.get("sandbox"); sandbox.isSet() && s.Sandbox == nil && !b.failed {
+			sandbox.invalid("The shell is always sandboxed. Remove this line, or give it what it needs, as in { network = true }.")
+		}
+	}
 	if data := b.get("data"); data.isSet() {
 		s.Data = data.json()
 	}
+	s.State = b.get("state").document()
 	named := map[string]bool{}
 	for _, tool := range b.inner("tool", 1) {
 		if named[tool.label()] {
 			tool.fail("Duplicate tool", fmt.Sprintf("There is already a tool %q. Rename one.", tool.label()))
 		}
 		named[tool.label()] = true
-		s.Tools = append(s.Tools, decodeTool(tool))
+		s.Tools = append(s.Tools, decodeTool(tool, s.State))
 	}
 	b.close()
 	ignore := []string{"tool"}
 	if b.failed && s.Command == nil && s.URL == "" && s.Tools == nil {
-		ignore = append(ignore, "env", "headers", "workdir", "sandbox", "data") // which of them apply depends on the kind
+		// which of them apply depends on the kind
+		ignore = append(ignore, "env", "headers", "oauth", "workdir", "sandbox", "data", "state")
 	}
 	b.blame(s.Validate(), ignore...)
 	s.failed = b.failed
@@ -86,7 +97,7 @@ func decodeSandbox(v value) *loop.Sandbox {
 	}
 }
 
-func decodeTool(b *block) loop.FixtureTool {
+func decodeTool(b *block, state json.RawMessage) loop.FixtureTool {
 	tool := loop.FixtureTool{
 		Name: b.label(), Description: b.get("description").text(),
 		InputSchema: b.get("input_schema").document(), Expr: b.need("expr").text(),
@@ -98,7 +109,9 @@ func decodeTool(b *block) loop.FixtureTool {
 		tool.InputSchema = schemaOf(short)
 	}
 	b.close()
-	b.blame(loop.Server{Name: b.parent.label(), Tools: []loop.FixtureTool{tool}}.Validate())
+	if !b.parent.faulty["state"] { // or each use of the state would be a mistake too
+		b.blame(loop.Server{Name: b.parent.label(), State: state, Tools: []loop.FixtureTool{tool}}.Validate(), "state")
+	}
 	return tool
 }
 
@@ -108,7 +121,8 @@ func schemaOf(parameters value) json.RawMessage {
 	var properties, required []string
 	for _, e := range parameters.entries() {
 		var schema string
-		name, optional := string(quote(e.key)), false
+		name := string(quote(e.key))
+		optional := false
 		if e.isMap() {
 			schema = string(e.json())
 		} else {
@@ -117,7 +131,8 @@ func schemaOf(parameters value) json.RawMessage {
 			kind = e.part(cty.StringVal(kind)).oneOf("string", "number", "integer", "boolean", "array", "object")
 			schema = fmt.Sprintf(`{"type":%q}`, kind)
 		}
-		if properties = append(properties, name+":"+schema); !optional {
+		properties = append(properties, name+":"+schema)
+		if !optional {
 			required = append(required, name)
 		}
 	}

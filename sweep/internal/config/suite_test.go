@@ -9,7 +9,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/sweep/sweep/loop"
-	"github.com/sweep/sweep/sweep/internal/spec"
+	"github.com/sweep/sweep/sweep/internal/check"
+	"github.com/sweep/sweep/sweep/internal/config/spec"
 )
 
 func withSuite(body, csv string) files {
@@ -73,16 +74,16 @@ question "q" {
 	same(t, project.Experiments[0].Questions, []spec.Question{{
 		ID: "q", Place: "main.hcl line 5", Tags: []string{"a"},
 		Goal: loop.Goal{Turns: []string{"One", "Two"}, Approve: true, Inputs: map[string]json.RawMessage{"n": []byte("2")}, Credentials: map[string]string{"TOKEN": "ALICE"}},
-		Checks: []spec.Check{
+		Checks: []check.Check{
 			{Kind: "exact", Value: "1.50", CaseSensitive: true},
 			{Kind: "contains", Name: "polite", Value: "no", Negate: true},
 			{Kind: "regex", Pattern: "^a"},
 			{Kind: "number", Value: "1000", Tolerance: 0.5},
 			{Kind: "json_schema", Schema: []byte(`{"type":"object"}`)},
-			{Kind: "tool", Tool: &spec.ToolCheck{Name: "files/read", Arguments: []byte(`{"path":"a"}`), Max: new(2), After: "ls"}},
-			{Kind: "judge", Judge: &spec.JudgeCheck{Rubric: "Kind.", Model: &project.Models[0]}},
-			{Kind: "judge", Judge: &spec.JudgeCheck{Reference: "R", Model: &project.Models[1], Votes: 3}},
-			{Kind: "command", Command: &spec.CommandCheck{Args: []string{"grade", "1"}}},
+			{Kind: "tool", Tool: &check.ToolCheck{Name: "files/read", Arguments: []byte(`{"path":"a"}`), Max: new(2), After: "ls"}},
+			{Kind: "judge", Judge: &check.JudgeCheck{Rubric: "Kind.", Model: &project.Models[0]}},
+			{Kind: "judge", Judge: &check.JudgeCheck{Reference: "R", Model: &project.Models[1], Votes: 3}},
+			{Kind: "command", Command: &check.CommandCheck{Args: []string{"grade", "1"}}},
 			{Kind: "expr", Expr: "tool_calls <= 5"},
 		},
 	}})

@@ -4,6 +4,8 @@ import (
 	"fmt"
 
 	"github.com/hashicorp/hcl/v2"
+
+	"github.com/sweep/sweep/sweep/internal/format"
 )
 
 // The limits on all the files that are read together, since a plan holds every experiment at once.
@@ -28,7 +30,8 @@ func (t *total) add(amount, limit float64, refuse func(sum float64)) bool {
 	if t.sum > limit {
 		return false
 	}
-	if t.sum += amount; t.sum > limit {
+	t.sum += amount
+	if t.sum > limit {
 		refuse(t.sum)
 	}
 	return t.sum <= limit
@@ -38,7 +41,8 @@ func (t *total) add(amount, limit float64, refuse func(sum float64)) bool {
 func (l *loader) admitQuestion(b *block, checks int) bool {
 	refuse := func(what string, limit int) func(float64) {
 		return func(float64) {
-			b.fail("Too many "+what, fmt.Sprintf("The suites of these files hold more than the limit of %d %s in all. Pick fewer rows with where, or split the files between folders.", limit, what))
+			b.fail("Too many "+what, fmt.Sprintf("The suites of these files hold more than the limit of %d %s in "+
+				"all. Pick fewer rows with where, or split the files between folders.", limit, what))
 		}
 	}
 	admitted := l.totals.questions.add(1, maxQuestions, refuse("questions", maxQuestions)) &&
@@ -53,13 +57,15 @@ func (l *loader) admitQuestion(b *block, checks int) bool {
 func (l *loader) admitBytes(size int, at hcl.Range) bool {
 	return l.totals.bytes.add(float64(size), maxLoadedBytes, func(float64) {
 		l.report.add(at, "Beyond a limit", fmt.Sprintf(
-			"With this one, the values of these files come to more than the limit of %d MiB. Put text that every question shares in question_template, or split the files between folders.", maxLoadedBytes>>20))
+			"With this one, the values of these files come to more than the limit of %d MiB. Put text that every "+
+				"question shares in question_template, or split the files between folders.", maxLoadedBytes>>20))
 	})
 }
 
 func (e *experiment) admitVariants() {
 	e.b.l.totals.variants.add(float64(len(e.Variants)), maxVariants, func(sum float64) {
-		e.b.fail("Too many variants", fmt.Sprintf("With this one, the experiments of these files have %.0f variants, and the limit is %d. Split them between folders.", sum, maxVariants))
+		e.b.fail("Too many variants", fmt.Sprintf("With this one, the experiments of these files have %.0f "+
+			"variants, and the limit is %d. Split them between folders.", sum, maxVariants))
 	})
 }
 
@@ -72,13 +78,15 @@ func (e *experiment) admitTrials() bool {
 	answers := float64(len(e.Variants)) * float64(e.Repetitions) // to each question
 	admit := func(t *total, what string, amount, limit float64) bool {
 		return t.add(amount, limit, func(sum float64) {
-			size := fmt.Sprintf("%d variants, %d questions and %d repetitions make %.0f %s", len(e.Variants), len(e.Questions), e.Repetitions, amount, what)
-			cure := "Use fewer of one."
+			size := fmt.Sprintf("%s, %s and %s make %.0f %s", format.Plural(len(e.Variants), "variant"),
+				format.Plural(len(e.Questions), "question"), format.Plural(e.Repetitions, "repetition"), amount, what)
+			fix := "Use fewer of one."
 			if sum > amount {
 				size += fmt.Sprintf(", the experiments before this one have %.0f more", sum-amount)
-				cure = "Use fewer of one, or split the experiments between folders."
+				fix = "Use fewer of one, or split the experiments between folders."
 			}
-			e.b.failAt(e.b.rangeOf("repetitions"), "Too many "+what, fmt.Sprintf("%s, and the limit is %.0f. %s", size, limit, cure))
+			e.b.failAt(e.b.rangeOf("repetitions"), "Too many "+what, fmt.Sprintf("%s, and the limit is %.0f. %s", size,
+				limit, fix))
 		})
 	}
 	t := &e.b.l.totals

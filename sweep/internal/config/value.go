@@ -37,7 +37,8 @@ func (v value) evaluated(ctx *hcl.EvalContext) value {
 		result, diagnostics := v.b.l.run(v.expr, ctx)
 		for i, d := range diagnostics {
 			// A loop repeats its mistake for each element.
-			if !slices.ContainsFunc(diagnostics[:i], func(earlier *hcl.Diagnostic) bool { return earlier.Summary == d.Summary }) {
+			if !slices.ContainsFunc(diagnostics[:i],
+				func(earlier *hcl.Diagnostic) bool { return earlier.Summary == d.Summary }) {
 				v.failAt(*cmp.Or(d.Subject, new(v.at())), d.Summary, strings.Replace(d.Detail, "?.", "?", 1))
 			}
 		}
@@ -160,8 +161,10 @@ func (v value) public(text string) string {
 	if !holdsSecret(text) {
 		return text
 	}
-	v.failAt(v.at(), "Secret not allowed here", fmt.Sprintf("%s would be stored, shown or sent to a model. A secret can stand only in a model's api_key, "+
-		"base_url and headers, a server's command, setup, env, url and headers, an agent's command and env, and a question's credentials.", v.name))
+	v.failAt(v.at(), "Secret not allowed here",
+		fmt.Sprintf("%s would be stored, shown or sent to a model. A secret can stand only in a model's api_key, "+
+			"base_url and headers, a server's command, setup, env, url, headers and oauth, an agent's command and env, "+
+			"and a question's credentials.", v.name))
 	return ""
 }
 
@@ -197,7 +200,8 @@ func (v value) boolean() bool {
 
 // number gives a finite number, or nil. An empty cell is null.
 func (v value) number() *float64 {
-	number, err := math.NaN(), error(nil)
+	number := math.NaN()
+	err := error(nil)
 	switch {
 	case !v.isSet():
 		return nil
@@ -207,7 +211,7 @@ func (v value) number() *float64 {
 		if strings.TrimSpace(v.raw()) == "" {
 			return nil
 		}
-		if number, err = v.row.table.Number(v.raw()); err != nil {
+		if number, err = v.row.data.number(v); err != nil {
 			v.invalid("%s", sentence(err.Error()))
 			return nil
 		}

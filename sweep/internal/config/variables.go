@@ -14,6 +14,8 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/convert"
+
+	"github.com/sweep/sweep/loop"
 )
 
 type variable struct {
@@ -26,7 +28,8 @@ func (l *loader) decodeVariables() {
 	for _, name := range slices.Sorted(maps.Keys(l.options.Vars)) {
 		if !l.isDeclared("var", name) {
 			l.report.add(hcl.Range{}, "Unknown variable",
-				fmt.Sprintf("--var sets %q, but no variable block declares it. %s", name, suggest(name, l.namesUnder("var"))))
+				fmt.Sprintf("--var sets %q, but no variable block declares it. %s", name,
+					suggest(name, l.namesUnder("var"))))
 		}
 	}
 	values := map[string]cty.Value{}
@@ -48,19 +51,23 @@ func (l *loader) decodeVariables() {
 }
 
 func (l *loader) decodeVariable(b *block) variable {
-	description, fallback := b.get("description").text(), b.get("default")
+	description := b.get("description").text()
+	fallback := b.get("default")
 	v := variable{value: cty.DynamicVal, sensitive: b.get("sensitive").boolean()}
 	want, defaults := variableType(b)
 	text, source := l.given(b.label())
 	hide := func(text string) {
-		if v.sensitive || namesCredential(b.label()) && isCredential(text) {
+		if v.sensitive || loop.NamesCredential(b.label()) && isCredential(text) {
 			l.secrets.hide(text)
 		}
 	}
-	if hide(text); fallback.isText() {
+	hide(text)
+	if fallback.isText() {
 		hide(fallback.raw())
 	}
-	result, at, err := fallback.cty, b.rangeOf("default"), error(nil)
+	result := fallback.cty
+	at := b.rangeOf("default")
+	err := error(nil)
 	switch {
 	case b.failed:
 		return v
@@ -84,7 +91,8 @@ func (l *loader) decodeVariable(b *block) variable {
 		_, err = weigh(result)
 	}
 	if err != nil {
-		b.failAt(at, "Invalid value for a variable", sentence(fmt.Sprintf("%s does not fit var.%s: %v", cmp.Or(source, "the default"), b.label(), err)))
+		b.failAt(at, "Invalid value for a variable",
+			sentence(fmt.Sprintf("%s does not fit var.%s: %v", cmp.Or(source, "the default"), b.label(), err)))
 		return v
 	}
 	v.value = result
@@ -98,7 +106,8 @@ func variableType(b *block) (cty.Type, *typeexpr.Defaults) {
 	}
 	want, defaults, diagnostics := typeexpr.TypeConstraintWithDefaults(attribute.Expr)
 	if diagnostics.HasErrors() {
-		b.failAt(attribute.NameRange, "Invalid type", diagnostics[0].Detail+" Types include string, number, bool, list(string) and map(number).")
+		b.failAt(attribute.NameRange, "Invalid type", diagnostics[0].Detail+" Types include string, number, bool, "+
+			"list(string) and map(number).")
 	}
 	return want, defaults
 }
@@ -119,12 +128,14 @@ func (l *loader) parseVariable(text string, want cty.Type, fallback value) (cty.
 	if target := fallback.reference(); target != nil {
 		name := strings.TrimPrefix(text, target.kind+".")
 		if !l.isDeclared(target.kind, name) {
-			return cty.NilVal, fmt.Errorf("there is no %s.%s. %s", target.kind, name, suggest(name, l.namesUnder(target.kind)))
+			return cty.NilVal, fmt.Errorf("there is no %s.%s. %s", target.kind, name,
+				suggest(name, l.namesUnder(target.kind)))
 		}
 		return l.scope.root.Variables[target.kind].GetAttr(name), nil
 	}
 	if want == cty.DynamicPseudoType {
-		if want = cty.String; fallback.isSet() {
+		want = cty.String
+		if fallback.isSet() {
 			want = fallback.cty.Type()
 		}
 	}
@@ -134,8 +145,7 @@ func (l *loader) parseVariable(text string, want cty.Type, fallback value) (cty.
 	case want.IsPrimitiveType():
 		return convert.Convert(cty.StringVal(text), want)
 	}
-	tokens, _ := hclsyntax.LexExpression([]byte(text), "", hcl.InitialPos)
-	if checkNesting(tokens) != nil {
+	if checkSource(hclsyntax.LexExpression, "", text) != nil {
 		return cty.NilVal, errors.New("it is too deeply nested")
 	}
 	if expr, diagnostics := hclsyntax.ParseExpression([]byte(text), "", hcl.InitialPos); !diagnostics.HasErrors() {
@@ -148,8 +158,10 @@ func (l *loader) parseVariable(text string, want cty.Type, fallback value) (cty.
 }
 
 func (l *loader) checkVariable(rule *block) {
-	holds, message := rule.need("condition"), rule.need("error_message").text()
-	if rule.close(); holds.isSet() && !holds.boolean() && !rule.failed {
+	holds := rule.need("condition")
+	message := rule.need("error_message").text()
+	rule.close()
+	if holds.isSet() && !holds.boolean() && !rule.failed {
 		rule.failAt(holds.at(), "Invalid value for a variable", message)
 	}
 }
@@ -157,14 +169,16 @@ func (l *loader) checkVariable(rule *block) {
 // publicVars are the variables that expr may read. They are stored with each
 // run, so those that hold a secret or a credential are left out.
 func (l *loader) publicVars() map[string]json.RawMessage {
-	vars, redact := map[string]json.RawMessage{}, l.secrets.redactor()
+	vars := map[string]json.RawMessage{}
+	redact := l.secrets.redactor()
 	for name, v := range l.scope.vars {
 		if !v.value.IsWhollyKnown() {
 			vars[name] = json.RawMessage("null")
 			continue
 		}
 		encoded := appendJSON(nil, v.value)
-		if text := string(encoded); !v.sensitive && (v.value.Type() == cty.Number || redact(text) == text) && json.Valid(encoded) {
+		if text := string(encoded); !v.sensitive && (v.value.Type() == cty.Number ||
+			redact(text) == text) && json.Valid(encoded) {
 			vars[name] = encoded
 		}
 	}

@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/sweep/sweep/sweep/internal/format"
 )
 
 // records splits delimited text into rows. encoding/csv will not do: it takes no
@@ -33,14 +35,16 @@ func (c *records) next() (Row, error) {
 		if cell, rest, err = c.cell(rest); err != nil {
 			return Row{}, err
 		}
-		if row.Cells = append(row.Cells, cell); len(row.Cells) > 4*maxColumns { // a spreadsheet may save all its empty columns
+		row.Cells = append(row.Cells, cell)
+		if len(row.Cells) > 4*maxColumns { // a spreadsheet may save all its empty columns
 			return Row{}, &lineError{row.Line, errTooManyColumns}
 		}
 		if rest == "" {
 			c.width = len(row.Cells)
 			return row, nil
 		}
-		if rest = rest[1:]; c.padded {
+		rest = rest[1:]
+		if c.padded {
 			rest = strings.TrimLeft(rest, " ")
 		}
 	}
@@ -53,12 +57,14 @@ func (c *records) cell(line string) (cell, rest string, err error) {
 		if cell, rest, err = c.quoted(line[1:]); err != nil {
 			return "", "", err
 		}
-		if rest = strings.TrimLeft(rest, " "); rest == "" || rest[0] == c.separator {
+		rest = strings.TrimLeft(rest, " ")
+		if rest == "" || rest[0] == c.separator {
 			return cell, rest, nil
 		}
 		// Tab-separated files often have no quoting, so there a quote may be plain text.
 		if c.separator != '\t' || c.lines.number != start {
-			return "", "", errorAt(start, `text follows the quote that ends a cell; put the whole cell in quotes, and write each quote within it as ""`)
+			return "", "", errorAt(start, `text follows the quote that ends a cell; `+
+				`put the whole cell in quotes, and write each quote within it as ""`)
 		}
 	}
 	if end := strings.IndexByte(line, c.separator); end >= 0 {
@@ -90,8 +96,10 @@ func (c *records) quoted(line string) (cell, rest string, err error) {
 		} else {
 			text.WriteByte('\n')
 		}
-		if line, err = c.lines.next(); errors.Is(err, io.EOF) || text.Len() > maxRowBytes {
-			return "", "", errorAt(start, `a quote opens a cell and is never closed; close it, and write each quote within it as ""`)
+		line, err = c.lines.next()
+		if errors.Is(err, io.EOF) || text.Len() > maxRowBytes {
+			return "", "", errorAt(start,
+				`a quote opens a cell and is never closed; close it, and write each quote within it as ""`)
 		}
 		if err != nil {
 			return "", "", err
@@ -106,25 +114,61 @@ type layout struct {
 	headerLine int
 }
 
-// sniff tries each separator on the start of a file, and keeps the one that gives the best header.
-func sniff(start []byte, ext string, want []string) layout {
-	separators := []byte(",;\t|")
-	if ext == ".tsv" || ext == ".tab" {
-		separators = []byte("\t,;|")
-	}
+// separatorsOf lists the likely separators, best first. hinted says that the first line names the only one.
+func separatorsOf(start []byte, ext string) (separators []byte, hinted bool) {
 	// Excel's way of naming the separator.
 	hint := regexp.MustCompile(`^(?i)"?sep=([[:punct:]\t ])"?[,;\t]*[\r\n]`).FindSubmatch(start[:min(len(start), 256)])
-	if hint != nil {
-		separators = hint[1]
+	switch {
+	case hint != nil:
+		return hint[1], true
+	case ext == ".tsv" || ext == ".tab":
+		return []byte("\t,;|"), false
 	}
-	best, bestGuess := layout{separator: separators[0], headerLine: 1}, guess{}
+	return []byte(",;\t|"), false
+}
+
+// sniffWidth keeps the separator that gives the most rows of a known width. Its header line is the first row's.
+func sniffWidth(start []byte, ext string, width int) layout {
+	separators, hinted := separatorsOf(start, ext)
+	best := layout{separator: separators[0], headerLine: 1}
+	switch {
+	case hinted:
+		best.headerLine = 2
+	case width > 1:
+		separators = []byte("\t;|,") // among equals, the least likely to be part of a text or a number
+	case ext != ".txt":
+		separators = nil // any separator that the file lacks would fit, and hide a second column
+	}
+	most := 0
+	for _, separator := range separators {
+		fitting := 0
+		for _, row := range sample(start, separator) {
+			if len(row.Cells) >= width && usedWidth(row.Cells) <= width {
+				fitting++
+			}
+		}
+		if fitting > most {
+			best.separator = separator
+			most = fitting
+		}
+	}
+	best.padded = isPadded(start, best)
+	return best
+}
+
+// sniff tries each separator on the start of a file, and keeps the one that gives the best header.
+func sniff(start []byte, ext string, want []string) layout {
+	separators, hinted := separatorsOf(start, ext)
+	best := layout{separator: separators[0], headerLine: 1}
+	bestGuess := headerGuess{}
 	for i, separator := range separators {
 		rows := sample(start, separator)
-		if hint != nil && len(rows) > 0 {
+		if hinted && len(rows) > 0 {
 			rows = rows[1:]
 		}
 		if g := findHeader(rows, want); g.index >= 0 && (i == 0 || g.beats(bestGuess)) {
-			best, bestGuess = layout{separator: separator, headerLine: rows[g.index].Line}, g
+			best = layout{separator: separator, headerLine: rows[g.index].Line}
+			bestGuess = g
 		}
 	}
 	best.padded = isPadded(start, best)
@@ -160,7 +204,12 @@ func isPadded(start []byte, l layout) bool {
 }
 
 func (r *Reader) startCSV(t text, ext string, opts Options) error {
-	l := sniff(t.peek(), ext, opts.Want)
+	var l layout
+	if opts.Columns == nil {
+		l = sniff(t.peek(), ext, opts.Want)
+	} else {
+		l = sniffWidth(t.peek(), ext, len(opts.Columns))
+	}
 	c := &records{lines: newLines(t), separator: l.separator, padded: l.padded}
 	for range l.headerLine - 1 {
 		if _, err := c.lines.next(); err != nil {
@@ -168,9 +217,12 @@ func (r *Reader) startCSV(t text, ext string, opts Options) error {
 		}
 		c.crLines = c.lines.bareCR
 	}
-	header, err := c.next()
-	if err != nil {
-		return err
+	header := Row{Line: 1, Cells: opts.Columns}
+	if opts.Columns == nil {
+		var err error
+		if header, err = c.next(); err != nil {
+			return err
+		}
 	}
 	if blank(header.Cells) {
 		return errors.New("the file has no header row")
@@ -179,30 +231,38 @@ func (r *Reader) startCSV(t text, ext string, opts Options) error {
 		return err
 	}
 	r.decimals.doubtPoint = l.separator == ';'
-	shape := shape{header: len(header.Cells), named: len(r.Columns), separator: l.separator}
+	rowWidth := rowWidth{
+		header: len(header.Cells), named: len(r.Columns), separator: l.separator, given: opts.Columns != nil,
+	}
+	r.Separator = l.separator
 	r.next = func() (Row, error) {
 		row, err := c.next()
-		if err != nil || blank(row.Cells) || r.repeatsHeader(row.Cells[:min(len(row.Cells), shape.named)]) {
+		if err != nil || blank(row.Cells) || r.repeatsHeader(row.Cells[:min(len(row.Cells), rowWidth.named)]) {
 			return Row{}, err
 		}
-		if err := shape.check(row); err != nil {
+		if rowWidth.first.Line == 0 && isGivenHeader(row.Cells, opts.Columns) {
+			return Row{}, nil
+		}
+		if err := rowWidth.check(row); err != nil {
 			return Row{}, err
 		}
-		row.Cells = slices.Clip(row.Cells[:shape.named])
+		r.Width = len(row.Cells)
+		row.Cells = slices.Clip(row.Cells[:rowWidth.named])
 		return row, nil
 	}
 	return nil
 }
 
-// A shape is how many cells the rows must have. All may end in a spare separator,
+// A rowWidth is how many cells the rows must have. All may end in a spare separator,
 // but one row alone may not: its cells could have slipped by a column.
-type shape struct {
+type rowWidth struct {
 	header, named int // the header's cells, and those up to its last name
 	separator     byte
+	given         bool // the caller has named the columns
 	first         Row
 }
 
-func (s *shape) check(row Row) error {
+func (s *rowWidth) check(row Row) error {
 	if s.first.Line == 0 {
 		s.first = row
 	}
@@ -214,9 +274,14 @@ func (s *shape) check(row Row) error {
 	case n == s.header:
 		odd = s.first
 	}
+	if s.given {
+		return errorAt(odd.Line, "the row has %s, but columns names %d; name each column, "+
+			"and put quotes around a cell that holds %q",
+			format.Plural(len(odd.Cells), "cell"), s.header, rune(s.separator))
+	}
 	if len(odd.Cells) < s.header {
-		return errorAt(odd.Line, "the row has %d of the header's %d cells; add the missing ones, or put quotes around a cell that spans lines",
-			len(odd.Cells), s.header)
+		return errorAt(odd.Line, "the row has %d of the header's %d cells; "+
+			"add the missing ones, or put quotes around a cell that spans lines", len(odd.Cells), s.header)
 	}
 	return errorAt(odd.Line, "the row has %d cells, but the header has %d; put quotes around a cell that holds %q",
 		len(odd.Cells), s.header, rune(s.separator))

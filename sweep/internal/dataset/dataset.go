@@ -1,4 +1,4 @@
-// Package dataset reads tables as people save them: CSV, TSV, JSON, JSONL, YAML and xlsx.
+// Package dataset reads tables as people save them: CSV, TSV, JSON, JSONL, YAML, xlsx and Parquet.
 // A file gives the cells that its author meant, as text, or an error that names the cause.
 package dataset
 
@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -25,13 +24,15 @@ const (
 	maxRows          = 2_000_000  // likewise
 	maxYAMLMarks     = 1_000_000
 	maxWorkbookCells = 2_000_000 // with the empty ones to their left
-	maxDepth         = 100       // of a YAML value
+	maxDepth         = 100       // of a YAML or Parquet value
 )
 
 // Options say which table of a file is meant.
 type Options struct {
 	// Sheet names a workbook's sheet, or the key that holds the rows in a JSON or YAML file.
 	Sheet string
+	// Columns name, in order, the columns of a table that has no header.
+	Columns []string
 	// Want are the columns that the caller expects. They help to find the header, and may be missing.
 	Want []string
 	// Numbers are the columns that hold numbers. They alone show which decimal mark the
@@ -45,11 +46,16 @@ type Table struct {
 	Rows    []Row
 	// Warnings say what had to be assumed in order to read the file.
 	Warnings []string
+	// MayLackHeader says that the first row was taken for the header, though it names no wanted column.
+	MayLackHeader bool
+	// Separator is 0 unless the file is delimited text. Width is then how many cells its rows have, with spare ones.
+	Separator byte
+	Width     int
 
 	decimals decimals
 }
 
-// A Row is one record. Line counts from 1, and is where the row starts.
+// A Row is one record. Line counts from 1, and is where the row starts. In Parquet it is the row's number.
 type Row struct {
 	Line  int
 	Cells []string
@@ -74,7 +80,7 @@ func Read(path string, opts Options) (*Table, error) {
 // Columns can grow with each call of Next.
 type Reader struct {
 	Table
-	// Keyed says that the rows are JSON or YAML objects, not a spreadsheet's.
+	// Keyed says that the rows are JSON, YAML or Parquet records, not a spreadsheet's.
 	Keyed bool
 
 	path   string
@@ -135,11 +141,12 @@ func (r *Reader) all() (*Table, error) {
 		if err != nil {
 			return nil, err
 		}
-		if rows = append(rows, row); len(rows)*len(r.Columns) > maxCells {
+		rows = append(rows, row)
+		if len(rows)*len(r.Columns) > maxCells {
 			return nil, located(r.path, errTooManyCells)
 		}
 		if len(rows) > maxRows {
-			return nil, located(r.path, fmt.Errorf("the table has more than the limit of %d rows; split it", maxRows))
+			return nil, located(r.path, errTooManyRows)
 		}
 	}
 	t := r.Table
@@ -160,7 +167,14 @@ func (r *Reader) all() (*Table, error) {
 func open(path string, data *io.SectionReader, opts Options) (*Reader, error) {
 	r := &Reader{path: path}
 	r.decimals.columns = opts.Numbers
-	if err := r.start(data, opts); err != nil {
+	data, err := decompressed(data)
+	if err == nil {
+		err = r.start(data, opts)
+	}
+	if err == nil && r.Keyed && opts.Columns != nil {
+		err = errors.New("columns is for a table with no header, and this file names its own; remove columns")
+	}
+	if err != nil {
 		return nil, located(path, err)
 	}
 	r.decimals.survey(func(yield func([]string, Row) bool) {
@@ -180,14 +194,20 @@ func open(path string, data *io.SectionReader, opts Options) (*Reader, error) {
 
 // start picks the format, by the file's first bytes and then by its name.
 func (r *Reader) start(data *io.SectionReader, opts Options) error {
-	ext := strings.ToLower(filepath.Ext(r.path))
+	ext := Extension(r.path)
 	switch magic := head(data, 4); {
 	case bytes.Equal(magic, []byte("PK\x03\x04")):
 		return r.startWorkbook(data, opts)
 	case bytes.Equal(magic, []byte("\xd0\xcf\x11\xe0")):
 		return errors.New("this is an old .xls workbook, or one with a password; save it as .xlsx or CSV")
-	case bytes.HasPrefix(magic, []byte("\x1f\x8b")):
-		return errors.New("the file is compressed; unpack it first")
+	case bytes.Equal(magic, []byte("PAR1")) && (ext == ".parquet" || bytes.IndexByte(head(data, 512), 0) >= 0):
+		return r.startParquet(data, opts)
+	case bytes.Equal(head(data, 6), []byte("ARROW1")), bytes.Equal(magic, []byte("\xff\xff\xff\xff")):
+		return errors.New("this is an Arrow file; save it as Parquet or JSONL")
+	case decompressor(head(data, magicBytes)) != nil:
+		return errors.New("the file is compressed twice; unpack it once")
+	case bytes.HasSuffix(head(data, 263), []byte("ustar\x00")), ext == ".tar":
+		return errors.New("this is a tar archive; unpack it, and name the table in it")
 	}
 	text, err := r.openText(data)
 	if err != nil {
@@ -199,6 +219,10 @@ func (r *Reader) start(data *io.SectionReader, opts Options) error {
 		return errors.New("the file is empty")
 	case bytes.HasPrefix(first, []byte("```")):
 		return errors.New("the file starts with a Markdown code fence; remove the ``` lines")
+	case bytes.HasPrefix(first, []byte("version https://git-lfs.github.com/")):
+		return errors.New("this is a Git LFS pointer, not the file itself; run git lfs pull")
+	case ext == ".parquet":
+		return errors.New("this is not a Parquet file; download it again, or name it for what it is")
 	case ext == ".yaml" || ext == ".yml":
 		return r.startYAML(text, opts)
 	case ext == ".json" || ext == ".jsonl" || ext == ".ndjson" || bytes.HasPrefix(first, []byte(`{"`)):

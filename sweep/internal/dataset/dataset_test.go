@@ -14,6 +14,7 @@ import (
 	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/japanese"
 	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/encoding/unicode/utf32"
 )
 
 var questionColumns = Options{Want: []string{"question", "answer"}}
@@ -179,6 +180,11 @@ func TestRefusals(t *testing.T) {
 		{"q.jsonl", "{\"a\":1}\n[1]\n", "line 2: a row must be an object"},
 		{"q.jsonl", `{"a":1,"a":2}`, `"a" comes twice`},
 		{"q.json", "[\n{\"a\":1},\n]", "line 3: not valid JSON"},
+		{"q.json", "[\n{\"a\":1}\n", "line 2: not valid JSON: unexpected EOF"},
+		{"q.json", "[{\"a\":1}]\n\n]", "line 3: not valid JSON: text follows"},
+		{"q.jsonl", `{"a":1} {"a":2}`, "line 1: not valid JSON: text follows"},
+		{"q.csv", "question\n\xe9\né\n", "line 2: the text is neither"},
+		{"q.csv", "\ufeffquestion\n\xe9\n", "line 2: the text is neither"},
 		{"q.json", `{"train":[{"a":1}],"test":[{"a":2}]}`, "name one with sheet"},
 		{"q.json", strings.Repeat("[", 100_000), "exceeded max depth"},
 		{"q.yaml", "- a: 1\n  a: 2\n", `line 2: the key "a" comes twice`},
@@ -297,4 +303,38 @@ func FuzzDecodeText(f *testing.F) {
 			t.Fatalf("%q gives %q, which is not UTF-8", data, text)
 		}
 	})
+}
+
+// These bytes are in the identities of stored trials.
+func TestJSONCellsKeepTheirBytes(t *testing.T) {
+	for value, want := range map[string]string{
+		`{ "k": 1, "k": 2.50 }`:                     `{"k":1,"k":2.50}`,
+		`[ "\u00e9\/<", "\ud800", -0E+1 ]`:          `["\u00e9\/<","\ud800",-0E+1]`,
+		"[ \"\u2028\" ]":                            "[\"\u2028\"]",
+		`"\ud83d\ude00 \ud800x \udc00\ud800\u0041"`: "😀 \ufffdx \ufffd\ufffdA",
+		`1e999`: `1e999`,
+	} {
+		row := `{"a": ` + value + `}`
+		for name, content := range map[string]string{"q.jsonl": row, "q.json": "[" + row + "]"} {
+			table, err := parse(name, content, Options{Want: []string{"a"}})
+			if err != nil || table.Rows[0].Cells[0] != want {
+				t.Errorf("%s in %s: got %+v, %v; want %s", value, name, table, err, want)
+			}
+		}
+	}
+}
+
+func TestALateAccentDecidesTheEncoding(t *testing.T) {
+	want := strings.Repeat("plain\n", peekBytes/3) + "café “————”\n"
+	for name, data := range map[string]string{
+		"UTF-8":        want,
+		"two marks":    "\ufeff\ufeff" + want,
+		"Windows-1252": encoded(charmap.Windows1252, want),
+		"bare UTF-16":  encoded(unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM), want),
+		"UTF-32":       encoded(utf32.UTF32(utf32.LittleEndian, utf32.UseBOM), want),
+	} {
+		if got, err := DecodeText([]byte(data)); err != nil || got != want {
+			t.Errorf("%s: it ends %q, %v", name, got[max(len(got)-30, 0):], err)
+		}
+	}
 }

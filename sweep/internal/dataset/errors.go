@@ -7,6 +7,7 @@ import (
 
 var (
 	errTooManyCells   = fmt.Errorf("the table has more than %d cells; split it", maxCells)
+	errTooManyRows    = fmt.Errorf("the table has more than the limit of %d rows; split it", maxRows)
 	errTooManyColumns = fmt.Errorf("more than %d columns", maxColumns)
 )
 

@@ -26,7 +26,8 @@ func (t *Table) Column(name string) (int, bool) {
 
 func matches(columns []string, name string) []int {
 	var found []int
-	if name = fold(name); name == "" {
+	name = fold(name)
+	if name == "" {
 		return nil
 	}
 	for i, column := range columns {
@@ -67,16 +68,16 @@ func countWanted(cells, want []string) int {
 	return n
 }
 
-// A guess is a row that may be the header, with the evidence for it.
-type guess struct {
+// A headerGuess is a row that may be the header, with the evidence for it.
+type headerGuess struct {
 	index  int // among the rows given, or -1 if all are empty
 	wanted int
 	width  int
 	agree  int // rows below it that have as many cells
 }
 
-func (g guess) beats(other guess) bool {
-	rank := func(g guess) []int {
+func (g headerGuess) beats(other headerGuess) bool {
+	rank := func(g headerGuess) []int {
 		if g.width < 2 { // any separator that the file lacks gives one tidy column
 			return []int{g.wanted}
 		}
@@ -86,17 +87,19 @@ func (g guess) beats(other guess) bool {
 }
 
 // findHeader picks the row with the most wanted names, or else the first below any titles.
-func findHeader(rows []Row, want []string) guess {
+func findHeader(rows []Row, want []string) headerGuess {
 	rows = rows[:min(len(rows), headerSearchRows)]
-	best := guess{index: belowTitles(rows)}
+	best := headerGuess{index: belowTitles(rows)}
 	if best.index < 0 {
 		return best
 	}
 	for i, row := range rows {
 		// Among equals the first counts, unless it is a title of one word.
 		n := countWanted(row.Cells, want)
-		if n > best.wanted || n > 0 && n == best.wanted && filled(rows[best.index].Cells) == 1 && filled(row.Cells) > 1 {
-			best.index, best.wanted = i, n
+		if n > best.wanted ||
+			n > 0 && n == best.wanted && filled(rows[best.index].Cells) == 1 && filled(row.Cells) > 1 {
+			best.index = i
+			best.wanted = n
 		}
 	}
 	header := rows[best.index].Cells
@@ -118,7 +121,8 @@ func belowTitles(rows []Row) int {
 		if i > first && n > widest && (widest == 1 || blank(rows[i-1].Cells)) && filled(rows[i+1].Cells) > 1 {
 			return i
 		}
-		if widest = max(widest, n); widest > 2 {
+		widest = max(widest, n)
+		if widest > 2 {
 			break
 		}
 	}
@@ -143,6 +147,7 @@ func (r *Reader) setHeader(header Row, opts Options) error {
 	if len(r.Columns) > maxColumns {
 		return &lineError{header.Line, errTooManyColumns}
 	}
+	r.MayLackHeader = !r.Keyed && opts.Columns == nil && len(opts.Want) > 0 && countWanted(r.Columns, opts.Want) == 0
 	want := slices.Concat(opts.Want, opts.Numbers)
 	if len(want) == 0 {
 		want = r.Columns
@@ -156,6 +161,13 @@ func (r *Reader) setHeader(header Row, opts Options) error {
 		}
 	}
 	return nil
+}
+
+// isGivenHeader reports a first row that spells the names which the caller has given, and so is no data.
+func isGivenHeader(cells, columns []string) bool {
+	return slices.EqualFunc(cells[:usedWidth(cells)], columns, func(cell, column string) bool {
+		return fold(cell) == fold(column)
+	})
 }
 
 // repeatsHeader reports a header in the middle of the rows, as joining two files leaves.

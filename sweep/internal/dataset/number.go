@@ -7,17 +7,23 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+
+	"github.com/sweep/sweep/sweep/internal/format"
 )
 
 // decimals decide what "1,234" and "1.234" mean in a file.
 type decimals struct {
 	columns    []string // those that count as evidence; all, if empty
 	doubtPoint bool     // the file is of a kind that is written with decimal commas
+	oneColumn  bool     // the numbers are all of one kind, so whole ones are evidence too
 	evidence   func() marks
 }
 
 // marks are the decimal marks that a file's numbers use beyond doubt.
-type marks struct{ point, comma bool }
+type marks struct {
+	point, comma bool
+	whole        bool // some number has no mark at all
+}
 
 // survey arranges for rows to be searched for evidence, once, if it is ever needed.
 func (d *decimals) survey(rows iter.Seq2[[]string, Row]) {
@@ -32,15 +38,17 @@ func (d *decimals) survey(rows iter.Seq2[[]string, Row]) {
 				counts = append(counts, len(names) == 0 || len(matches(names, column)) > 0)
 			}
 			for i, cell := range row.Cells {
-				if !counts[i] || !strings.ContainsAny(cell, ".,") {
+				if !counts[i] || !d.oneColumn && !strings.ContainsAny(cell, ".,") {
 					continue
 				}
 				_, point := parseNumber(cell, '.')
 				_, comma := parseNumber(cell, ',')
 				if point != comma {
-					found = marks{found.point || point, found.comma || comma}
+					found.point = found.point || point
+					found.comma = found.comma || comma
 					seen++
 				}
+				found.whole = found.whole || point && !strings.ContainsAny(cell, ".,")
 			}
 			if seen > enough {
 				break
@@ -64,7 +72,7 @@ func (t *Table) Number(cell string) (float64, error) {
 	comma, commaOK := parseNumber(cell, ',')
 	switch {
 	case !pointOK && !commaOK:
-		return 0, fmt.Errorf("%.40q is not a number", cell)
+		return 0, fmt.Errorf("%q is not a number", format.Clip(cell, 40))
 	case !commaOK:
 		return point, nil
 	case !pointOK:
@@ -81,9 +89,34 @@ func (t *Table) Number(cell string) (float64, error) {
 		return comma, nil
 	case !t.decimals.doubtPoint && !strings.Contains(cell, ","):
 		return point, nil
+	case found != marks{whole: true}:
+	// Among whole numbers, a mark that the file's kind does not use for decimals stands between thousands.
+	case !t.decimals.doubtPoint:
+		return point, nil
+	case !strings.Contains(cell, ","):
+		return comma, nil
 	}
 	return 0, fmt.Errorf("%q could be %v or %v; write it with no mark between thousands, or with a fourth decimal",
 		cell, min(point, comma), max(point, comma))
+}
+
+// NumberColumn returns a reader of numbers for the values of one column, or of something worked out from each row.
+// It reads as [Table.Number] does, and where that cannot decide, those values do: 3,150 among whole numbers is whole.
+func (t *Table) NumberColumn(values iter.Seq[string]) func(cell string) (float64, error) {
+	column := &Table{decimals: decimals{doubtPoint: t.decimals.doubtPoint, oneColumn: true}}
+	column.decimals.survey(func(yield func([]string, Row) bool) {
+		for value := range values {
+			if !yield([]string{"value"}, Row{Cells: []string{value}}) {
+				return
+			}
+		}
+	})
+	return func(cell string) (float64, error) {
+		if number, err := t.Number(cell); err == nil {
+			return number, nil
+		}
+		return column.Number(cell)
+	}
 }
 
 func smallCount(cell string) (n int, ok bool) {
@@ -112,7 +145,8 @@ func parseNumber(text string, mark byte) (float64, bool) {
 	}
 	if !isPlain(text) || mark != '.' && strings.Contains(text, ".") {
 		var ok bool
-		if text, ok = plain(text, mark); !ok {
+		text, ok = plain(text, mark)
+		if !ok {
 			return 0, false
 		}
 	}
@@ -158,7 +192,8 @@ func plain(text string, mark byte) (string, bool) {
 		}
 		whole = strings.Join(groups, "")
 	}
-	if text = sign + whole; hasFraction {
+	text = sign + whole
+	if hasFraction {
 		text += "." + fraction
 	}
 	return text, isPlain(text)

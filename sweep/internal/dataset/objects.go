@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/sweep/sweep/sweep/internal/format"
 )
 
 // A field is one key of a JSON or YAML object, with its value as a cell.
@@ -26,23 +28,27 @@ func (k *keyed) row(line int, fields []field) (Row, error) {
 	k.rows++
 	cells := make([]string, len(k.lastIn))
 	for position, f := range fields {
-		i, known := position, position < len(cells) && k.reader.Columns[position] == f.key
+		i := position
+		known := position < len(cells) && k.reader.Columns[position] == f.key
 		if !known {
 			i, known = k.index[f.key]
 		}
 		if !known {
-			if i = len(cells); i == maxColumns {
+			i = len(cells)
+			if i == maxColumns {
 				return Row{}, &lineError{line, errTooManyColumns}
 			}
 			key := strings.Clone(f.key)
 			k.index[key] = i
 			k.reader.Columns = append(k.reader.Columns, key)
-			k.lastIn, cells = append(k.lastIn, 0), append(cells, "")
+			k.lastIn = append(k.lastIn, 0)
+			cells = append(cells, "")
 		}
 		if k.lastIn[i] == k.rows {
-			return Row{}, errorAt(line, "the key %.60q comes twice; remove one", f.key)
+			return Row{}, errorAt(line, "the key %q comes twice; remove one", format.Clip(f.key, 60))
 		}
-		cells[i], k.lastIn[i] = f.cell, k.rows
+		cells[i] = f.cell
+		k.lastIn[i] = k.rows
 	}
 	return Row{Line: line, Cells: cells}, nil
 }

@@ -61,7 +61,8 @@ func pickSheet(book *excelize.File, opts Options) (string, error) {
 		switch g := findHeader(rows, opts.Want); {
 		case g.index < 0, g.wanted < most:
 		case g.wanted > most:
-			best, most = []string{name}, g.wanted
+			best = []string{name}
+			most = g.wanted
 		default:
 			best = append(best, name)
 		}
@@ -69,8 +70,9 @@ func pickSheet(book *excelize.File, opts Options) (string, error) {
 	switch {
 	case len(best) == 0:
 		return "", errors.New("the workbook has no visible sheet with a table")
-	case len(best) > 1 && most == len(opts.Want):
-		return "", fmt.Errorf("the table could be on any of the sheets %q; name one with sheet, or save it as CSV", best)
+	case len(best) > 1 && (most == len(opts.Want) || opts.Columns != nil):
+		return "", fmt.Errorf("the table could be on any of the sheets %q; name one with sheet, or save it as CSV",
+			best)
 	}
 	return best[0], nil
 }
@@ -110,18 +112,22 @@ func (r *Reader) readSheet(s sheet, opts Options) error {
 	if err != nil {
 		return err
 	}
-	header := findHeader(rows, opts.Want).index
-	if header < 0 {
-		return fmt.Errorf("sheet %q has no header in its first %d rows", s.name, headerSearchRows)
+	header, err := s.header(rows, opts)
+	if err == nil {
+		err = r.setHeader(header, opts)
 	}
-	if err := r.setHeader(rows[header], opts); err != nil {
+	if err != nil {
 		return err
 	}
 	numeric := r.among(opts.Numbers)
 	var body []Row
 	for i, row := range rows {
-		if i <= header || blank(row.Cells) || r.repeatsHeader(row.Cells) {
+		if row.Line <= header.Line || blank(row.Cells) || r.repeatsHeader(row.Cells) {
 			continue
+		}
+		if width := usedWidth(row.Cells); opts.Columns != nil && width > len(opts.Columns) {
+			return errorAt(row.Line, "the row has %d cells, but columns names %d; name each column",
+				width, len(opts.Columns))
 		}
 		if (len(body)+1)*len(r.Columns) > maxCells {
 			return errTooManyCells
@@ -134,6 +140,22 @@ func (r *Reader) readSheet(s sheet, opts Options) error {
 	}
 	r.serve(body)
 	return s.explainGaps(body, r.among(slices.Concat(opts.Want, opts.Numbers)))
+}
+
+// header is the row that names the columns. Where the caller names them and the sheet does not, its line is 0.
+func (s sheet) header(rows []Row, opts Options) (Row, error) {
+	if opts.Columns != nil {
+		header := Row{Cells: opts.Columns}
+		if len(rows) > 0 && isGivenHeader(rows[0].Cells, opts.Columns) {
+			header.Line = 1
+		}
+		return header, nil
+	}
+	index := findHeader(rows, opts.Want).index
+	if index < 0 {
+		return Row{}, fmt.Errorf("sheet %q has no header in its first %d rows", s.name, headerSearchRows)
+	}
+	return rows[index], nil
 }
 
 // among says of each column whether names has it.
@@ -181,7 +203,8 @@ func (s sheet) explainGaps(rows []Row, needed []bool) error {
 				continue
 			}
 			if name, _ := excelize.CoordinatesToCellName(column+1, row.Line); s.lacksResult(name) {
-				return errorAt(row.Line, "cell %s has a formula but no result; open the workbook in a spreadsheet and save it", name)
+				return errorAt(row.Line,
+					"cell %s has a formula but no result; open the workbook in a spreadsheet and save it", name)
 			}
 		}
 	}

@@ -12,7 +12,8 @@ import (
 	"github.com/xuri/excelize/v2"
 )
 
-var errHugeWorkbook = fmt.Errorf("the workbook has more than %d cells, counting the empty ones in each row; save the sheet as CSV", maxWorkbookCells)
+var errHugeWorkbook = fmt.Errorf(
+	"the workbook has more than %d cells, counting the empty ones in each row; save the sheet as CSV", maxWorkbookCells)
 
 // checkWorkbookSize refuses a small file that would take vast memory or time to open.
 func checkWorkbookSize(data *io.SectionReader) error {
@@ -28,7 +29,7 @@ func checkWorkbookSize(data *io.SectionReader) error {
 		}
 		left -= file.UncompressedSize64
 	}
-	e := extent{reference: regexp.MustCompile(`[\s:]r\s*=\s*["']\$?([A-Za-z]+)`)}
+	e := cellCounter{reference: regexp.MustCompile(`[\s:]r\s*=\s*["']\$?([A-Za-z]+)`)}
 	for _, file := range archive.File {
 		if err := e.measure(file); err != nil {
 			return err
@@ -37,15 +38,15 @@ func checkWorkbookSize(data *io.SectionReader) error {
 	return nil
 }
 
-// An extent counts the cells that excelize will make: it fills each row out to its last cell.
-type extent struct {
+// A cellCounter counts the cells that excelize will make: it fills each row out to its last cell.
+type cellCounter struct {
 	reference *regexp.Regexp
 	tags      int
 	cells     int
 	width     int // of the row in hand
 }
 
-func (e *extent) measure(file *zip.File) error {
+func (e *cellCounter) measure(file *zip.File) error {
 	const tagsPerCell = 6 // its value, and its shared string
 	part, err := file.Open()
 	if err != nil {
@@ -54,7 +55,8 @@ func (e *extent) measure(file *zip.File) error {
 	defer part.Close()
 	for tags := bufio.NewReader(part); ; {
 		tag, err := tags.ReadSlice('<')
-		if e.add(tag); e.cells > maxWorkbookCells || e.tags > tagsPerCell*maxWorkbookCells {
+		e.add(tag)
+		if e.cells > maxWorkbookCells || e.tags > tagsPerCell*maxWorkbookCells {
 			return errHugeWorkbook
 		}
 		if errors.Is(err, io.EOF) {
@@ -66,7 +68,7 @@ func (e *extent) measure(file *zip.File) error {
 	}
 }
 
-func (e *extent) add(tag []byte) {
+func (e *cellCounter) add(tag []byte) {
 	e.tags++
 	name := tag[:max(bytes.IndexAny(tag, " \t\r\n/>"), 0)]
 	switch string(name[bytes.IndexByte(name, ':')+1:]) {
@@ -78,6 +80,7 @@ func (e *extent) add(tag []byte) {
 			column, _ := excelize.ColumnNameToNumber(string(match[1])) // excelize will refuse a bad one
 			width = max(width, column)
 		}
-		e.cells, e.width = e.cells+width-e.width, width
+		e.cells = e.cells + width - e.width
+		e.width = width
 	}
 }

@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/sweep/sweep/sweep/internal/format"
 )
 
 // startYAML reads a list of mappings, a mapping that holds one, or a mapping in each document.
@@ -59,12 +61,39 @@ func parseYAML(data []byte) ([]*yaml.Node, error) {
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			return documents, nil
 		} else if err != nil {
-			return nil, fmt.Errorf("not valid YAML: %s", strings.TrimPrefix(err.Error(), "yaml: "))
+			return nil, fmt.Errorf("not valid YAML: %s%s", strings.TrimPrefix(err.Error(), "yaml: "), spacingAdvice(data))
 		}
 		if root := document.Content[0]; !isNull(root) {
 			documents = append(documents, root)
 		}
 	}
+}
+
+// spacingAdvice names the mistakes that cannot be seen.
+func spacingAdvice(data []byte) string {
+	switch {
+	case bytes.Contains(data, []byte("\n\t")):
+		return " (indent with spaces, not tabs)"
+	case bytes.Contains(data, []byte(":\u00a0")), bytes.Contains(data, []byte("\n\u00a0")):
+		return " (it has no-break spaces, as text from a web page does; replace them with plain ones)"
+	}
+	return ""
+}
+
+// YAMLToJSON gives a YAML document as JSON, with its keys in order and its aliases expanded.
+func YAMLToJSON(text string) (string, error) {
+	documents, err := parseYAML([]byte(text))
+	switch {
+	case err != nil:
+		return "", err
+	case len(documents) == 0:
+		return "", errors.New("the file is empty")
+	case len(documents) > 1:
+		return "", errors.New("it holds more than one YAML document; remove the line with ---")
+	}
+	var out bytes.Buffer
+	err = (&expander{left: maxExpandedBytes}).writeJSON(&out, documents[0], 1)
+	return out.String(), err
 }
 
 func isNull(n *yaml.Node) bool { return n.Kind == yaml.ScalarNode && n.ShortTag() == "!!null" }
@@ -81,7 +110,8 @@ type expander struct{ left int }
 
 func (e *expander) visit(n *yaml.Node, depth int) error {
 	const perNode = 8
-	if e.left -= perNode + len(n.Value); e.left < 0 {
+	e.left -= perNode + len(n.Value)
+	if e.left < 0 {
 		return &lineError{n.Line, tooBig("what the aliases expand to", maxExpandedBytes)}
 	}
 	if depth > maxDepth {
@@ -116,7 +146,8 @@ func (e *expander) rowsWithin(root *yaml.Node, opts Options) ([]*yaml.Node, erro
 	var keys, lists []string
 	for _, p := range pairs {
 		keys = append(keys, p.key)
-		if p.value.Kind == yaml.SequenceNode && len(p.value.Content) > 0 && resolved(p.value.Content[0]).Kind == yaml.MappingNode {
+		if p.value.Kind == yaml.SequenceNode && len(p.value.Content) > 0 &&
+			resolved(p.value.Content[0]).Kind == yaml.MappingNode {
 			lists = append(lists, p.key)
 		}
 	}
@@ -149,9 +180,11 @@ func (e *expander) pairs(mapping *yaml.Node, depth int) ([]pair, error) {
 		case key.Kind != yaml.ScalarNode:
 			return nil, errorAt(key.Line, "a key must be plain text; put quotes around a value that starts with { or [")
 		case seen[key.Value]:
-			return nil, errorAt(key.Line, "the key %.60q comes twice; remove one, or start a new row with -", key.Value)
+			return nil, errorAt(key.Line, "the key %q comes twice; remove one, or start a new row with -",
+				format.Clip(key.Value, 60))
 		case key.ShortTag() != "!!merge":
-			pairs, seen[key.Value] = append(pairs, pair{key.Value, value}), true
+			pairs = append(pairs, pair{key.Value, value})
+			seen[key.Value] = true
 		case value.Kind == yaml.SequenceNode:
 			merged = append(merged, value.Content...)
 		default:
@@ -168,7 +201,8 @@ func (e *expander) pairs(mapping *yaml.Node, depth int) ([]pair, error) {
 		}
 		for _, p := range inherited {
 			if !seen[p.key] {
-				pairs, seen[p.key] = append(pairs, p), true
+				pairs = append(pairs, p)
+				seen[p.key] = true
 			}
 		}
 	}
@@ -176,7 +210,8 @@ func (e *expander) pairs(mapping *yaml.Node, depth int) ([]pair, error) {
 }
 
 func (e *expander) fields(row *yaml.Node) ([]field, error) {
-	if row = resolved(row); isNull(row) {
+	row = resolved(row)
+	if isNull(row) {
 		return nil, nil
 	}
 	pairs, err := e.pairs(row, 0)
@@ -197,8 +232,10 @@ func (e *expander) cell(n *yaml.Node) (string, error) {
 	switch {
 	case isNull(n):
 		return "", nil
-	case n.Kind == yaml.ScalarNode && n.Style == 0 && len(n.LineComment) > 1 && !strings.ContainsAny(n.LineComment[1:2], " #"):
-		return "", errorAt(n.Line, "YAML takes %.40q for a comment; put the value in quotes, or a space after the #", n.LineComment)
+	case n.Kind == yaml.ScalarNode && n.Style == 0 && len(n.LineComment) > 1 &&
+		!strings.ContainsAny(n.LineComment[1:2], " #"):
+		return "", errorAt(n.Line, "YAML takes %q for a comment; put the value in quotes, or a space after the #",
+			format.Clip(n.LineComment, 40))
 	case n.Kind == yaml.ScalarNode:
 		return n.Value, e.visit(n, 0)
 	}

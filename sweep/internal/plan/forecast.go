@@ -6,9 +6,11 @@ import (
 	"slices"
 
 	"github.com/sweep/sweep/loop"
-	"github.com/sweep/sweep/sweep/internal/forecast"
-	"github.com/sweep/sweep/sweep/internal/runs"
+	"github.com/sweep/sweep/sweep/internal/archive"
+	"github.com/sweep/sweep/sweep/internal/check"
+	"github.com/sweep/sweep/sweep/internal/plan/forecast"
 	"github.com/sweep/sweep/sweep/internal/store"
+	"github.com/sweep/sweep/sweep/internal/trial"
 	"github.com/sweep/sweep/sweep/result"
 )
 
@@ -33,37 +35,42 @@ const (
 	outputTokens
 	duration
 	judgeCost
+	userCost
 	quantities
 )
 
 func quantity(trial *result.Trial, which int) float64 {
 	return [quantities]result.Number{
-		trial.CostUSD, trial.TokenCostUSD, trial.ToolCostUSD, trial.InputTokens, trial.OutputTokens, trial.DurationMS, trial.JudgeCostUSD,
+		trial.CostUSD, trial.TokenCostUSD, trial.ToolCostUSD, trial.InputTokens, trial.OutputTokens, trial.DurationMS,
+		trial.JudgeCostUSD, trial.UserCostUSD,
 	}[which].Float()
 }
 
-// A prospect is a forecast while it is being added up.
-type prospect struct {
+// A forecastTotal is a forecast while it is being added up.
+type forecastTotal struct {
 	spans       [quantities]span
 	worstUSD    float64
 	bases       []string
 	assumptions []string
 }
 
-// rewordedDoubt widens the range of a forecast that goes by another wording, which may draw longer answers or more calls.
+// rewordedDoubt widens the range of a forecast that goes by another wording, which may draw longer answers or
+// more calls.
 const rewordedDoubt = 1.5
 
 // forecast goes by stored trials where there are any, and by token counts and assumptions elsewhere.
-func (e *Experiment) forecast(works []work, past *runs.Grid, concurrency int) (each []result.Forecast, all result.Forecast) {
+func (e *Experiment) forecast(
+	works []work, past *archive.Grid, concurrency int,
+) (each []result.Forecast, all result.Forecast) {
 	precedents := e.precedents(works, past)
-	prospects := make([]prospect, len(works))
-	var whole prospect
+	totals := make([]forecastTotal, len(works))
+	var whole forecastTotal
 	guess := e.newGuesser()
 	for v, w := range works {
 		if w.counts.ToRun+w.counts.ToGrade == 0 {
 			continue
 		}
-		p := &prospects[v]
+		p := &totals[v]
 		judged := precedents[v] != nil && precedents[v].showsJudge()
 		*p = guess.variant(v, w, precedents[v] == nil, !judged)
 		if precedents[v] != nil {
@@ -76,16 +83,18 @@ func (e *Experiment) forecast(works []work, past *runs.Grid, concurrency int) (e
 	for which := range quantities {
 		byVariant, together := fromPrecedents(works, precedents, which)
 		whole.spans[which] = whole.spans[which].plus(together)
-		for v := range prospects {
-			prospects[v].spans[which] = prospects[v].spans[which].plus(byVariant[v])
+		for v := range totals {
+			totals[v].spans[which] = totals[v].spans[which].plus(byVariant[v])
 		}
 	}
-	for v := range prospects {
-		p := &prospects[v]
+	for v := range totals {
+		p := &totals[v]
 		if precedents[v] != nil && precedents[v].reworded {
-			p.assumptions = append(p.assumptions, "Variants with no trials yet are forecast from ones that differ only in wording, with a wider range.")
+			p.assumptions = append(p.assumptions,
+				"Variants with no trials yet are forecast from ones that differ only in wording, with a wider range.")
 		}
-		each = append(each, p.finish(p.spans[duration].times(1/float64(max(min(concurrency, works[v].counts.ToRun), 1)))))
+		each = append(each,
+			p.finish(p.spans[duration].times(1/float64(max(min(concurrency, works[v].counts.ToRun), 1)))))
 		whole.worstUSD += p.worstUSD
 		for _, basis := range p.bases {
 			whole.bases = appendNew(whole.bases, basis)
@@ -94,7 +103,7 @@ func (e *Experiment) forecast(works []work, past *runs.Grid, concurrency int) (e
 			whole.assumptions = appendNew(whole.assumptions, assumption)
 		}
 	}
-	return each, whole.finish(e.wallTime(works, prospects, whole.spans[duration], concurrency))
+	return each, whole.finish(e.wallTime(works, totals, whole.spans[duration], concurrency))
 }
 
 func (e *Experiment) historyBasis() string {
@@ -125,7 +134,9 @@ func fromPrecedents(works []work, precedents []*precedent, which int) (byVariant
 		groups[v].Remaining = works[v].toRun
 		p.each(func(question int, trial *result.Trial, graded bool) {
 			if graded || which != judgeCost {
-				groups[v].Observed = append(groups[v].Observed, forecast.Observation{Question: question, Value: quantity(trial, which)})
+				groups[v].Observed = append(groups[v].Observed, forecast.Observation{
+					Question: question, Value: quantity(trial, which),
+				})
 			}
 		})
 	}
@@ -145,14 +156,20 @@ func fromPrecedents(works []work, precedents []*precedent, which int) (byVariant
 }
 
 // wallTime is the trials' time shared among those in flight, or longer where a model's own limits bind.
-func (e *Experiment) wallTime(works []work, prospects []prospect, total span, concurrency int) span {
+func (e *Experiment) wallTime(works []work, totals []forecastTotal, total span, concurrency int) span {
 	const minute = 60_000
 	type load struct{ trials, time, tokens span }
-	loads, toRun := map[string]load{}, 0
+	loads := map[string]load{}
+	toRun := 0
 	for v, w := range works {
-		name, p, n := e.Manifest.Variants[v].Definition.Model.Name, &prospects[v], float64(w.counts.ToRun)
+		name := e.Manifest.Variants[v].Definition.Model.Name
+		p := &totals[v]
+		n := float64(w.counts.ToRun)
 		l := loads[name]
-		loads[name] = load{l.trials.plus(span{n, n, n}), l.time.plus(p.spans[duration]), l.tokens.plus(p.spans[inputTokens]).plus(p.spans[outputTokens])}
+		loads[name] = load{
+			l.trials.plus(span{n, n, n}), l.time.plus(p.spans[duration]),
+			l.tokens.plus(p.spans[inputTokens]).plus(p.spans[outputTokens]),
+		}
 		toRun += w.counts.ToRun
 	}
 	wall := total.times(1 / float64(max(min(concurrency, toRun), 1)))
@@ -172,7 +189,7 @@ func (e *Experiment) wallTime(works []work, prospects []prospect, total span, co
 	return wall
 }
 
-func (p *prospect) finish(wall span) result.Forecast {
+func (p *forecastTotal) finish(wall span) result.Forecast {
 	basis := "mixed"
 	switch len(p.bases) {
 	case 0:
@@ -185,23 +202,29 @@ func (p *prospect) finish(wall span) result.Forecast {
 		ToolCostUSD: p.spans[toolCost].estimate(), JudgeCostUSD: p.spans[judgeCost].estimate(),
 		InputTokens: p.spans[inputTokens].estimate(), OutputTokens: p.spans[outputTokens].estimate(),
 		DurationMS: p.spans[duration].estimate(), WallMS: wall.estimate(),
+		UserCostUSD:  p.spans[userCost].estimate(),
 		WorstCaseUSD: result.Known(p.worstUSD), Assumptions: p.assumptions,
 	}
 }
 
-// cautiousTrialUSD allows for a few replies of full length, since a forecast may rest on assumptions alone.
-func (e *Experiment) cautiousTrialUSD(whole result.Forecast, trials int) float64 {
+// CautiousTrialUSD is what a budget should expect one of the planned trials to cost, with its grading.
+// It allows for a few replies of full length, since a forecast may rest on assumptions alone.
+func (e *Experiment) CautiousTrialUSD(planned *result.PlannedExperiment) float64 {
 	const replies = 3
-	usd := (whole.CostUSD.Mean.Float() + whole.JudgeCostUSD.Mean.Float()) / float64(trials)
-	for _, variant := range e.Manifest.Variants {
-		if d := &variant.Definition; d.Command == nil {
-			usd = max(usd, replies*costOf(d.Model.Price, 0, cmp.Or(d.MaxOutputTokens, loop.DefaultMaxOutputTokens)))
+	whole := &planned.Forecast
+	trials := planned.Trials.ToRun + planned.Trials.ToGrade
+	usd := (whole.CostUSD.Mean.Float() + whole.JudgeCostUSD.Mean.Float() + whole.UserCostUSD.Mean.Float()) /
+		float64(trials)
+	for _, d := range e.Manifest.DefinitionsByModel() {
+		if !trial.ReportsOwnUsage(d) {
+			usd = max(usd, replies*costOf(d.Price(), 0, cmp.Or(d.MaxOutputTokens, loop.DefaultMaxOutputTokens)))
 		}
 	}
 	for _, question := range e.Spec.Questions {
 		for _, c := range question.Checks {
 			if c.Judge != nil {
-				usd = max(usd, float64(c.Judge.Votes)*costOf(c.Judge.Model.Price, 0, loop.DefaultMaxOutputTokens))
+				reply := cmp.Or(c.Judge.MaxOutputTokens, loop.DefaultMaxOutputTokens)
+				usd = max(usd, float64(c.Judge.Votes)*costOf(check.JudgePrice(c), 0, reply))
 			}
 		}
 	}

@@ -4,13 +4,14 @@ import (
 	"slices"
 
 	"github.com/sweep/sweep/loop"
-	"github.com/sweep/sweep/sweep/internal/runs"
+	"github.com/sweep/sweep/sweep/internal/archive"
 	"github.com/sweep/sweep/sweep/internal/store"
+	"github.com/sweep/sweep/sweep/internal/trial"
 	"github.com/sweep/sweep/sweep/result"
 )
 
 // history loads the last run's trials at today's prices, if some variant to run has none of its own to go by.
-func (e *Experiment) history(works []work) (*runs.Grid, error) {
+func (e *Experiment) history(works []work) (*archive.Grid, error) {
 	wanted := false
 	for v, w := range works {
 		wanted = wanted || w.counts.ToRun > 0 && !hasAnswered(e.Grid, v)
@@ -19,20 +20,21 @@ func (e *Experiment) history(works []work) (*runs.Grid, error) {
 		return nil, nil
 	}
 	var (
-		models  = slices.Clone(e.Manifest.Judges)
+		models  = slices.Concat(e.Manifest.Judges, e.Manifest.Users)
 		servers []loop.Server
 	)
 	for _, v := range e.Manifest.Variants {
-		models, servers = append(models, v.Definition.Model), append(servers, v.Definition.Servers...)
+		models = append(models, v.Definition.Model)
+		servers = append(servers, v.Definition.Servers...)
 	}
-	e.previous.Reprice(runs.Prices{Models: models, Servers: servers})
-	past := runs.NewGrid(e.previous)
+	(archive.Prices{Models: models, Servers: servers}).Reprice(e.previous)
+	past := archive.NewGrid(e.previous)
 	return past, past.CatchUp(e.Store, store.End)
 }
 
-func answered(state runs.State) bool { return state == runs.Done || state == runs.Ungraded }
+func answered(state archive.State) bool { return state == archive.Done || state == archive.Ungraded }
 
-func hasAnswered(grid *runs.Grid, v int) bool {
+func hasAnswered(grid *archive.Grid, v int) bool {
 	for c := grid.Cell(v, 0, 0); c < grid.Cell(v+1, 0, 0); c++ {
 		if answered(grid.State(c)) {
 			return true
@@ -43,7 +45,7 @@ func hasAnswered(grid *runs.Grid, v int) bool {
 
 // A precedent is the stored trials that a variant's forecast goes by.
 type precedent struct {
-	grid    *runs.Grid
+	grid    *archive.Grid
 	variant int
 	// question maps the grid's questions to today's, with places beyond them for those that are gone.
 	question []int
@@ -54,8 +56,8 @@ type precedent struct {
 
 // precedents finds, for each variant to run, its own trials, else those of the same agent in
 // the last run, else those of an agent that differs only in wording. Some may be nil.
-func (e *Experiment) precedents(works []work, past *runs.Grid) []*precedent {
-	places := map[*runs.Grid][]int{e.Grid: e.placesOf(e.Grid)}
+func (e *Experiment) precedents(works []work, past *archive.Grid) []*precedent {
+	places := map[*archive.Grid][]int{e.Grid: e.placesOf(e.Grid)}
 	if past != nil {
 		places[past] = e.placesOf(past)
 	}
@@ -65,50 +67,55 @@ func (e *Experiment) precedents(works []work, past *runs.Grid) []*precedent {
 			continue
 		}
 		now := &e.Manifest.Variants[v]
-		same := func(other *runs.Variant) bool {
+		same := func(other *trial.Variant) bool {
 			return other.Keys[0] == now.Keys[0] && other.Definition.Model.Name == now.Definition.Model.Name
 		}
-		kin := func(other *runs.Variant) bool { return other.Kin == now.Kin && other.Prices == now.Prices }
-		namesake := func(other *runs.Variant) bool { return other.Kin == now.Kin && other.Name == now.Name }
+		sameCost := func(other *trial.Variant) bool {
+			return other.CostGroup == now.CostGroup && other.Prices == now.Prices
+		}
+		sameName := func(other *trial.Variant) bool {
+			return other.CostGroup == now.CostGroup && other.Name == now.Name
+		}
 		if hasAnswered(e.Grid, v) {
 			found[v] = &precedent{grid: e.Grid, variant: v}
 		}
 		for _, search := range []struct {
-			grid *runs.Grid
-			fits func(*runs.Variant) bool
-		}{{past, same}, {past, namesake}, {e.Grid, kin}, {past, kin}} {
+			grid *archive.Grid
+			fits func(*trial.Variant) bool
+		}{{past, same}, {past, sameName}, {e.Grid, sameCost}, {past, sameCost}} {
 			if found[v] == nil && search.grid != nil {
 				found[v] = firstThatFits(search.grid, now, search.fits)
 			}
 		}
+		if found[v] != nil && e.needsUser(w) && !found[v].showsUser() {
+			found[v] = nil // single answers say little of conversations
+		}
 		if found[v] != nil {
 			found[v].question = places[found[v].grid]
+			e.allowForBulk(found[v], v, w)
 		}
 	}
 	return found
 }
 
-func firstThatFits(grid *runs.Grid, now *runs.Variant, fits func(*runs.Variant) bool) *precedent {
+func firstThatFits(grid *archive.Grid, now *trial.Variant, fits func(*trial.Variant) bool) *precedent {
 	for v := range grid.Variants {
 		if other := &grid.Variants[v]; fits(other) && hasAnswered(grid, v) {
-			return &precedent{grid: grid, variant: v, reworded: other.Keys[0] != now.Keys[0], extraTokens: now.FixedTokens - other.FixedTokens}
+			return &precedent{
+				grid: grid, variant: v, reworded: other.Keys[0] != now.Keys[0],
+				extraTokens: now.FixedTokens - other.FixedTokens,
+			}
 		}
 	}
 	return nil
 }
 
-func (e *Experiment) placesOf(grid *runs.Grid) []int {
-	today := make(map[store.Key]int, len(e.Manifest.Questions))
-	for q, question := range e.Manifest.Questions {
-		today[question.Key] = q
-	}
-	places := make([]int, len(grid.Questions))
-	for q, question := range grid.Questions {
-		place, ok := today[question.Key]
-		if !ok {
-			place = len(today) + q
+func (e *Experiment) placesOf(grid *archive.Grid) []int {
+	places := grid.PlacesIn(e.Manifest)
+	for q, place := range places {
+		if place < 0 {
+			places[q] = len(e.Manifest.Questions) + q
 		}
-		places[q] = place
 	}
 	return places
 }
@@ -125,7 +132,7 @@ func (p *precedent) each(yield func(question int, trial *result.Trial, graded bo
 			trial = withExtraInput(*trial, float64(p.extraTokens))
 		}
 		_, q, _ := p.grid.Split(c)
-		yield(p.question[q], trial, state == runs.Done)
+		yield(p.question[q], trial, state == archive.Done)
 	}
 }
 

@@ -2,19 +2,31 @@ package store
 
 import (
 	"encoding/binary"
+	"encoding/json"
 	"errors"
 	"math"
 	"time"
 
 	"github.com/sweep/sweep/loop"
+	"github.com/sweep/sweep/sweep/internal/trial"
 	"github.com/sweep/sweep/sweep/result"
 )
 
-// Entries are binary because reports read millions of them. The layout is part of Format.
+// Entries are binary because reports read millions of them. This file has the fixed part of an entry,
+// which never changes. New fields go in its tail: see fields.go.
 
 type encoder []byte
 
 func (e *encoder) number(n int64) { *e = binary.AppendVarint(*e, n) }
+
+func (e *encoder) float(f float64) { *e = binary.BigEndian.AppendUint64(*e, math.Float64bits(f)) }
+
+func (e *encoder) optionalFloat(f *float64) {
+	e.flag(f != nil)
+	if f != nil {
+		e.float(*f)
+	}
+}
 
 func (e *encoder) ints(values ...int) {
 	for _, n := range values {
@@ -35,7 +47,15 @@ func (e *encoder) text(s string) {
 	*e = append(*e, s...)
 }
 
-func (e *encoder) requests(requests []Request) {
+// extras are rare, and so kept as JSON.
+func (e *encoder) extras(extras *loop.Extras) {
+	if extras != nil {
+		text, _ := json.Marshal(extras) // counts always encode
+		e.text(string(text))
+	}
+}
+
+func (e *encoder) requests(requests []trial.Request) {
 	e.ints(len(requests))
 	for _, r := range requests {
 		e.flag(r.Unknown)
@@ -44,7 +64,7 @@ func (e *encoder) requests(requests []Request) {
 	}
 }
 
-func (e *encoder) summary(t *Summary) {
+func (e *encoder) summary(t *trial.Summary) {
 	e.number(t.Finished)
 	e.text(string(t.Stop))
 	e.text(t.Error)
@@ -66,7 +86,7 @@ func (e *encoder) summary(t *Summary) {
 }
 
 func encodeEntry(entry *Entry) []byte {
-	e := append(make(encoder, 0, 192), entry.Slot.key()...)
+	e := append(make(encoder, 0, 192), slotKey(entry.Slot)...)
 	e.number(int64(entry.GradesOf))
 	if entry.GradesOf == 0 {
 		e.summary(&entry.Trial)
@@ -75,10 +95,11 @@ func encodeEntry(entry *Entry) []byte {
 	for _, grade := range entry.Grades {
 		e = append(e, grade.Check[:]...)
 		e.text(string(grade.Outcome))
-		e = binary.BigEndian.AppendUint64(e, math.Float64bits(grade.Score))
+		e.float(grade.Score)
 		e.text(grade.Error)
 		e.requests(grade.Requests)
 	}
+	entryFields.write(&e, entry)
 	return e
 }
 
@@ -91,10 +112,15 @@ type decoder struct {
 	words  map[string]string // texts that recur, kept once
 }
 
+func (d *decoder) fail() {
+	d.failed = true
+	d.rest = nil
+}
+
 func (d *decoder) number() int64 {
 	n, size := binary.Varint(d.rest)
 	if size <= 0 {
-		d.failed, d.rest = true, nil
+		d.fail()
 		return 0
 	}
 	d.rest = d.rest[size:]
@@ -103,11 +129,22 @@ func (d *decoder) number() int64 {
 
 func (d *decoder) int() int { return int(d.number()) }
 
+func (d *decoder) flag() bool { return d.int() != 0 }
+
+func (d *decoder) float() float64 { return math.Float64frombits(binary.BigEndian.Uint64(d.bytes(8))) }
+
+func (d *decoder) optionalFloat() *float64 {
+	if !d.flag() {
+		return nil
+	}
+	return new(d.float())
+}
+
 // length reads a count of things that take at least a byte each.
 func (d *decoder) length() int {
 	n := d.int()
 	if n < 0 || n > len(d.rest) {
-		d.failed, d.rest = true, nil
+		d.fail()
 		return 0
 	}
 	return n
@@ -115,7 +152,7 @@ func (d *decoder) length() int {
 
 func (d *decoder) bytes(n int) []byte {
 	if n > len(d.rest) {
-		d.failed, d.rest = true, nil
+		d.fail()
 		return make([]byte, n)
 	}
 	taken := d.rest[:n]
@@ -131,23 +168,35 @@ func (d *decoder) word() string {
 	}
 	word, ok := d.words[string(raw)]
 	if !ok {
-		if word = string(raw); len(d.words) < maxWords {
+		word = string(raw)
+		if len(d.words) < maxWords {
 			d.words[word] = word
 		}
 	}
 	return word
 }
 
-func (d *decoder) requests(into []Request) []Request {
+func (d *decoder) extras() *loop.Extras {
+	var extras loop.Extras
+	if json.Unmarshal(d.bytes(d.length()), &extras) != nil {
+		d.fail()
+	}
+	return &extras
+}
+
+func (d *decoder) requests(into []trial.Request) []trial.Request {
 	for range d.length() {
-		unknown := d.int() != 0
-		usage := loop.Usage{Input: d.int(), CacheRead: d.int(), CacheWrite: d.int(), CacheWriteLong: d.int(), Output: d.int(), Reasoning: d.int()}
-		into = append(into, Request{Usage: usage, Unknown: unknown})
+		unknown := d.flag()
+		usage := loop.Usage{
+			Input: d.int(), CacheRead: d.int(), CacheWrite: d.int(), CacheWriteLong: d.int(),
+			Output: d.int(), Reasoning: d.int(),
+		}
+		into = append(into, trial.Request{Usage: usage, Unknown: unknown})
 	}
 	return into
 }
 
-func (d *decoder) summary(t *Summary) {
+func (d *decoder) summary(t *trial.Summary) {
 	t.Finished = d.number()
 	t.Stop = loop.StopReason(d.word())
 	t.Error = d.word()
@@ -156,35 +205,43 @@ func (d *decoder) summary(t *Summary) {
 	t.Iterations = d.int()
 	t.Requests = d.requests(t.Requests)
 	for range d.length() {
-		t.Tools = append(t.Tools, ToolUse{Tool: d.word(), Server: d.int(), Calls: d.int(), Attempts: d.int(), Errors: d.int()})
+		use := trial.ToolUse{Tool: d.word(), Server: d.int(), Calls: d.int(), Attempts: d.int(), Errors: d.int()}
+		t.Tools = append(t.Tools, use)
 	}
 	for range d.length() {
 		t.Warnings = append(t.Warnings, d.word())
 	}
 	t.ShortAnswer = d.word()
-	t.LongAnswer = d.int() != 0
+	t.LongAnswer = d.flag()
 }
 
 // entry decodes into e, reusing its slices.
 func (d *decoder) entry(data []byte, e *Entry) error {
-	d.rest, d.failed = data, false
+	d.rest = data
+	d.failed = false
+	*e = Entry{
+		Sequence: e.Sequence, Grades: e.Grades[:0],
+		Trial: trial.Summary{
+			Consumption: loop.Consumption{Requests: e.Trial.Requests[:0], Tools: e.Trial.Tools[:0]},
+			Warnings:    e.Trial.Warnings[:0],
+		},
+	}
 	e.Slot = slotOf(d.bytes(slotSize))
 	e.GradesOf = uint64(d.number())
-	e.Trial = Summary{Requests: e.Trial.Requests[:0], Tools: e.Trial.Tools[:0], Warnings: e.Trial.Warnings[:0]}
 	if e.GradesOf == 0 {
 		d.summary(&e.Trial)
 	}
-	e.Grades = e.Grades[:0]
 	for range d.length() {
-		e.Grades = append(e.Grades, Grade{
-			Check:    Key(d.bytes(len(Key{}))),
+		e.Grades = append(e.Grades, trial.Grade{
+			Check:    trial.Key(d.bytes(len(trial.Key{}))),
 			Outcome:  result.Outcome(d.word()),
-			Score:    math.Float64frombits(binary.BigEndian.Uint64(d.bytes(8))),
+			Score:    d.float(),
 			Error:    d.word(),
 			Requests: d.requests(nil),
 		})
 	}
-	if d.failed || len(d.rest) > 0 {
+	entryFields.read(d, e)
+	if d.failed {
 		return errGarbled
 	}
 	return nil

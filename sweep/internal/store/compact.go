@@ -2,32 +2,27 @@ package store
 
 import (
 	"encoding/binary"
-	"encoding/json"
 	"errors"
 	"os"
 
 	bolt "go.etcd.io/bbolt"
+
+	"github.com/sweep/sweep/sweep/internal/trial"
 )
 
 // A Retention says what survives [Store.Compact].
 type Retention struct {
-	Run  func(Run) bool  // a run that does not keeps only its status, which budgets count
-	Slot func(Slot) bool // for trials, their grades and their checkpoints
+	Run  func(Run) bool        // a run that does not keeps only its status, which budgets count
+	Slot func(trial.Slot) bool // for trials, their grades and their checkpoints
 }
 
 // Compact writes what is retained to a new file, which then takes the store's
 // place: a crash or a full disk leaves the old one whole. The store must be owned.
 func (s *Store) Compact(keep Retention) error {
 	draft := s.path + ".new"
-	_ = os.Remove(draft)
 	defer os.Remove(draft)
 	err := s.scan(func(old *bolt.Tx) error {
-		db, err := bolt.Open(draft, 0o644, &bolt.Options{NoSync: true})
-		if err != nil {
-			return unwritable(s.path, err)
-		}
-		db.AllocSize = 64 << 10
-		if err := errors.Join(copyRetained(old, db, keep), db.Sync(), db.Close()); err != nil {
+		if err := writeDraft(draft, s.path, func(db *bolt.DB) error { return copyRetained(old, db, keep) }); err != nil {
 			return unwritable(s.path, err)
 		}
 		return nil
@@ -41,28 +36,57 @@ func (s *Store) Compact(keep Retention) error {
 	return nil
 }
 
+// writeDraft makes a file that is to take a store's place, with that store's permissions.
+func writeDraft(draft, path string, fill func(*bolt.DB) error) error {
+	info, err := os.Stat(path)
+	if err != nil {
+		return err
+	}
+	_ = os.Remove(draft)
+	db, err := bolt.Open(draft, 0o600, &bolt.Options{NoSync: true})
+	if err != nil {
+		return err
+	}
+	db.AllocSize = 64 << 10
+	return errors.Join(fill(db), db.Sync(), db.Close(), os.Chmod(draft, info.Mode().Perm()))
+}
+
 // copyRetained keeps sequence numbers as they are, since runs and grades point at them.
+// It also keeps the buckets and fields that it does not know, which a later version may have written.
 func copyRetained(old *bolt.Tx, db *bolt.DB, keep Retention) error {
-	log, keptRuns := old.Bucket(logBucket), map[uint64]bool{}
-	keptEntry := func(entry []byte) bool { return len(entry) >= slotSize && keep.Slot(slotOf(entry)) }
-	for _, name := range allBuckets { // runs come before their documents
-		err := copyBucket(old.Bucket(name), db, name, func(key, value []byte) ([]byte, error) {
+	pruned := map[uint64]bool{}
+	idle := map[uint64]bool{} // runs that saw no trial beyond those of the run before
+	seen := map[string]uint64{}
+	err := old.Bucket(runsBucket).ForEach(func(key, sealed []byte) error {
+		run, err := decodeRun(key, sealed)
+		pruned[run.Number] = run.Pruned || !keep.Run(run)
+		idle[run.Number] = run.ToDo == 0 && run.UpTo == seen[run.Experiment]
+		seen[run.Experiment] = run.UpTo
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	log := old.Bucket(logBucket)
+	err = old.ForEach(func(name []byte, bucket *bolt.Bucket) error {
+		return copyBucket(bucket, db, name, func(key, value []byte) ([]byte, error) {
 			kept := true
 			switch string(name) {
 			case string(runsBucket):
-				run, err := decodeRun(key, value)
-				if err != nil {
-					return nil, err
+				if pruned[binary.BigEndian.Uint64(key)] {
+					return setFlag(key, value, "pruned")
 				}
-				run.Pruned = run.Pruned || !keep.Run(run)
-				keptRuns[run.Number] = !run.Pruned
-				value, err = json.Marshal(run)
-				return seal(key, value), err
 			case string(documentsBucket):
+				run := binary.BigEndian.Uint64(key)
+				kind := Document(key[numberSize:])
+				if pruned[run] && kind == runCopy && !idle[run] {
+					return setFlag(key, value, "pruned")
+				}
 				// Reports are small, and are the history.
-				kept = keptRuns[binary.BigEndian.Uint64(key)] || Document(key[8:]) == Report
+				kept = !pruned[run] || kind == Report && !idle[run]
 			case string(logBucket), string(detailsBucket):
-				kept = keptEntry(log.Get(key))
+				entry := log.Get(key)
+				kept = len(entry) >= slotSize && keep.Slot(slotOf(entry))
 			case string(checkpointBucket):
 				kept = keep.Slot(slotOf(key))
 			}
@@ -71,38 +95,52 @@ func copyRetained(old *bolt.Tx, db *bolt.DB, keep Retention) error {
 			}
 			return value, nil
 		})
-		if err != nil {
-			return err
-		}
+	})
+	if err != nil {
+		return err
 	}
-	return nil
+	return db.Update(migrate)
 }
 
-// copyBucket stores what filter returns for each value, unless that is nil, a chunk to a commit.
+// copyBucket stores what filter returns for each value, unless that is nil.
 func copyBucket(from *bolt.Bucket, db *bolt.DB, name []byte, filter func(key, value []byte) ([]byte, error)) error {
 	cursor := from.Cursor()
-	key, value := cursor.First()
-	for {
+	move := cursor.First
+	return fillBucket(db, name, from.Sequence(), func() (key, value []byte, err error) {
+		key, value = move()
+		move = cursor.Next
+		if key != nil {
+			value, err = filter(key, value)
+		}
+		return key, value, err
+	})
+}
+
+// fillBucket stores what next returns, a chunk to a commit, until the key is nil. It skips a nil value.
+func fillBucket(db *bolt.DB, name []byte, sequence uint64, next func() (key, value []byte, err error)) error {
+	for more := true; more; {
 		err := db.Update(func(tx *bolt.Tx) error {
 			to, err := tx.CreateBucketIfNotExists(name)
 			if err != nil {
 				return err
 			}
 			to.FillPercent = 1
-			for size := 0; key != nil && size < chunkBytes; key, value = cursor.Next() {
-				kept, err := filter(key, value)
-				if err == nil && kept != nil {
-					err = to.Put(key, kept)
+			for size := 0; more && size < chunkBytes; {
+				key, value, err := next()
+				if err == nil && value != nil {
+					err = to.Put(key, value)
 				}
 				if err != nil {
 					return err
 				}
-				size += len(kept)
+				more = key != nil
+				size += len(value)
 			}
-			return to.SetSequence(from.Sequence())
+			return to.SetSequence(sequence)
 		})
-		if err != nil || key == nil {
+		if err != nil {
 			return err
 		}
 	}
+	return nil
 }

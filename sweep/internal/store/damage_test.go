@@ -10,6 +10,7 @@ import (
 	bolt "go.etcd.io/bbolt"
 
 	"github.com/sweep/sweep/loop"
+	"github.com/sweep/sweep/sweep/internal/trial"
 )
 
 func TestAChangedByteIsNeverReadAsData(t *testing.T) {
@@ -17,8 +18,8 @@ func TestAChangedByteIsNeverReadAsData(t *testing.T) {
 	entry := fullEntry()
 	entry.Trial.ShortAnswer = "in the log"
 	must(t, w.Append(&entry, Detail{Instance: &loop.Instance{Answer: "in the detail"}}, false))
-	must(t, w.Checkpoint(entry.Slot, Detail{Instance: &loop.Instance{Answer: "in the checkpoint"}}))
-	must(t, w.PutFinding(Key{1}, []byte("in the finding")))
+	must(t, w.TrialCheckpoints(entry.Slot, nil).Save(&loop.Instance{Answer: "in the checkpoint"}))
+	must(t, w.PutFinding(trial.Key{1}, []byte("in the finding")))
 	must(t, s.PutDocument(1, Report, []byte("in the report")))
 	_, err := w.End()
 	must(t, err)
@@ -30,7 +31,7 @@ func TestAChangedByteIsNeverReadAsData(t *testing.T) {
 		"in the detail":     func(s *Store) error { _, err := s.Detail(1); return err },
 		"the detail":        func(s *Store) error { _, err := s.Answers([]uint64{1}); return err },
 		"in the checkpoint": func(s *Store) error { _, err := s.Checkpoint(entry.Slot); return err },
-		"in the finding":    func(s *Store) error { _, err := s.Finding(Key{1}); return err },
+		"in the finding":    func(s *Store) error { _, err := s.Finding(trial.Key{1}); return err },
 		"in the report":     func(s *Store) error { _, err := s.Document(1, Report); return err },
 		`"done":7`:          func(s *Store) error { _, err := s.Runs(); return err },
 	} {
@@ -38,7 +39,10 @@ func TestAChangedByteIsNeverReadAsData(t *testing.T) {
 		changed[len(changed)-1] ^= 1
 		path := filepath.Join(t.TempDir(), "sweep.db")
 		must(t, os.WriteFile(path, bytes.ReplaceAll(whole, []byte(text), changed), 0o644))
-		damaged, err := Open(path)
+		if _, err := Open(path); err == nil || !strings.Contains(err.Error(), "checksum") {
+			t.Errorf("opening with %s for %s: %v", changed, text, err)
+		}
+		damaged, err := Peek(path)
 		must(t, err)
 		if err := read(damaged); err == nil || !strings.Contains(err.Error(), "checksum") {
 			t.Errorf("with %s for %s: %v", changed, text, err)

@@ -10,15 +10,16 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/sweep/sweep/loop"
+	"github.com/sweep/sweep/sweep/internal/trial"
 )
 
-// A Detail is the bulky side of an Entry, or a trial that was put away unfinished.
+// A Detail is the bulky side of an Entry, or the checkpoint of an unfinished trial.
 type Detail struct {
 	Instance *loop.Instance `json:"instance,omitempty"`
 	// Servers are the names that the definition's servers had, in order.
 	Servers []string `json:"servers,omitempty"`
 	// Reasons explain the entry's grades.
-	Reasons map[Key]string `json:"reasons,omitempty"`
+	Reasons map[trial.Key]string `json:"reasons,omitempty"`
 }
 
 var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
@@ -28,7 +29,8 @@ func encodeDetail(detail Detail, compressFrom int) ([]byte, error) {
 	var answer string
 	if detail.Instance != nil {
 		instance := *detail.Instance
-		answer, instance.Answer = instance.Answer, ""
+		answer = instance.Answer
+		instance.Answer = ""
 		detail.Instance = &instance
 	}
 	body := buffers.Get().(*bytes.Buffer)
@@ -72,7 +74,8 @@ const (
 
 var (
 	compressor = sync.OnceValue(func() *zstd.Encoder {
-		e, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithWindowSize(1<<20), zstd.WithLowerEncoderMem(true))
+		e, _ := zstd.NewWriter(nil,
+			zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithWindowSize(1<<20), zstd.WithLowerEncoderMem(true))
 		return e
 	})
 	decompressor = sync.OnceValue(func() *zstd.Decoder {

@@ -19,8 +19,10 @@ const (
 	// lease is how long a process keeps the file before it lets others in.
 	lease = 150 * time.Millisecond
 	// readPatience bounds a reader's wait for a process that is stuck with the file.
-	// The owner waits for ever, since it holds paid work.
+	// The owner waits until it is stopped, since it holds paid work.
 	readPatience = time.Minute
+	// noticeAfter is how long a wait for the file goes unmentioned.
+	noticeAfter = 2 * time.Second
 	// turnPatience lets the others go on if a process is suspended while it waits its turn.
 	turnPatience = 2 * time.Second
 )
@@ -42,11 +44,25 @@ func (s *Store) scan(read func(*bolt.Tx) error) error {
 	return s.leased(true, func(db *bolt.DB) error { return db.View(read) })
 }
 
+// update writes records. The first such write also migrates a store of an older format.
 func (s *Store) update(write func(*bolt.Tx) error) error {
+	return s.commit(func(tx *bolt.Tx) error {
+		if err := migrate(tx); err != nil {
+			return err
+		}
+		return write(tx)
+	})
+}
+
+// Migrate is an update that writes no record.
+func (s *Store) Migrate() error { return s.update(func(*bolt.Tx) error { return nil }) }
+
+func (s *Store) commit(write func(*bolt.Tx) error) error {
 	return s.leased(false, func(db *bolt.DB) error {
 		replaced := false
 		err := db.Update(func(tx *bolt.Tx) error {
-			if replaced = s.holder != "" && string(tx.Bucket(metaBucket).Get(holderKey)) != s.holder; replaced {
+			replaced = s.holder != "" && string(tx.Bucket(metaBucket).Get(holderKey)) != s.holder
+			if replaced {
 				return s.gone()
 			}
 			return write(tx)
@@ -79,17 +95,47 @@ func (s *Store) leased(thenRelease bool, use func(*bolt.DB) error) (err error) {
 	return use(s.db)
 }
 
+// acquire waits for the file. Once ctx has ended it still waits for a moment, so that a run can store its end.
 func (s *Store) acquire() error {
+	told := false
+	for waited := noticeAfter; ; waited += noticeAfter {
+		err := s.tryAcquire()
+		if !errors.Is(err, bolterrors.ErrTimeout) {
+			s.gaveUp = false
+			if told && err == nil {
+				s.notify("The store is free again.")
+			}
+			return err
+		}
+		switch {
+		case s.ctx.Err() != nil:
+			s.gaveUp = true
+			return fmt.Errorf("the store %s is held by %s: %w", s.path, holderOf(s.path), s.ctx.Err())
+		case s.owner == nil && s.notify == nil && waited >= readPatience:
+			return fmt.Errorf("%s has held the store %s for over %s\n"+
+				"If it is suspended, resume or end it", holderOf(s.path), s.path, readPatience)
+		case !told && s.notify != nil:
+			told = true
+			s.notify(fmt.Sprintf("Waiting for the store %s, which is held by %s. Resume or end that process to go on. "+
+				"Stopping now loses only the work in flight.", s.path, holderOf(s.path)))
+		}
+	}
+}
+
+func (s *Store) tryAcquire() error {
 	defer s.takeTurn()()
-	options := bolt.Options{ReadOnly: s.owner == nil, FreelistType: bolt.FreelistMapType, NoStatistics: true, OpenFile: openExisting}
-	if options.ReadOnly {
-		options.Timeout = readPatience
+	options := bolt.Options{
+		ReadOnly: s.owner == nil, FreelistType: bolt.FreelistMapType, NoStatistics: true, OpenFile: openExisting,
+		Timeout: noticeAfter,
+	}
+	if s.gaveUp {
+		options.Timeout = time.Millisecond
 	}
 	db, err := bolt.Open(s.path, 0o644, &options)
 	var denied *fs.PathError
 	switch {
 	case errors.Is(err, bolterrors.ErrTimeout):
-		return fmt.Errorf("another process has held the store %s for over %s\nIf it is a suspended sweep, resume or end it", s.path, readPatience)
+		return err
 	case errors.Is(err, fs.ErrNotExist):
 		return s.gone()
 	case errors.As(err, &denied) && options.ReadOnly:
@@ -126,9 +172,14 @@ func (s *Store) takeTurn() (done func()) {
 		flag |= os.O_CREATE
 	}
 	turn := flock.New(s.path+".turn", flock.SetFlag(flag), flock.SetPermissions(0o644))
-	ctx, cancel := context.WithTimeout(context.Background(), turnPatience)
+	ctx, cancel := context.WithTimeout(s.ctx, turnPatience)
 	defer cancel()
-	_, _ = turn.TryLockContext(ctx, 2*time.Millisecond) // it is for fairness alone
+	// It is for fairness alone, so a failure holds nothing up.
+	mine, err := turn.TryLock()
+	if !mine && err == nil && !s.turnStuck {
+		mine, _ = turn.TryLockContext(ctx, 2*time.Millisecond)
+	}
+	s.turnStuck = !mine && err == nil
 	return func() { _ = turn.Close() }
 }
 

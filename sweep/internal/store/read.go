@@ -32,7 +32,8 @@ func (s *Store) Entries(after, upTo uint64, visit func(*Entry)) error {
 		chunk, ends = chunk[:0], ends[:0]
 		err := s.scan(func(tx *bolt.Tx) error {
 			cursor := tx.Bucket(logBucket).Cursor()
-			for key, sealed := cursor.Seek(numberKey(after + 1)); key != nil && len(chunk) < chunkBytes; key, sealed = cursor.Next() {
+			key, sealed := cursor.Seek(numberKey(after + 1))
+			for ; key != nil && len(chunk) < chunkBytes; key, sealed = cursor.Next() {
 				value, err := unseal(key, sealed)
 				if err != nil {
 					return s.damaged(err)
@@ -55,7 +56,8 @@ func (s *Store) Entries(after, upTo uint64, visit func(*Entry)) error {
 				return s.damaged(err)
 			}
 			visit(&entry)
-			start, after = end, entry.Sequence
+			start = end
+			after = entry.Sequence
 		}
 		if len(chunk) < chunkBytes {
 			break
@@ -66,16 +68,7 @@ func (s *Store) Entries(after, upTo uint64, visit func(*Entry)) error {
 
 // Detail returns the detail of one entry.
 func (s *Store) Detail(sequence uint64) (Detail, error) {
-	return s.detailAt(detailsBucket, numberKey(sequence))
-}
-
-// Checkpoint returns the unfinished trial that [Store.Checkpoints] lists in a slot.
-func (s *Store) Checkpoint(slot Slot) (Detail, error) {
-	return s.detailAt(checkpointBucket, slot.key())
-}
-
-func (s *Store) detailAt(bucket, key []byte) (Detail, error) {
-	data, err := s.get(bucket, key)
+	data, err := s.get(detailsBucket, numberKey(sequence))
 	if err != nil {
 		return Detail{}, err
 	}
@@ -95,23 +88,12 @@ func (s *Store) get(bucket, key []byte) (data []byte, err error) {
 	return data, err
 }
 
-// Checkpoints lists the slots that hold an unfinished trial.
-func (s *Store) Checkpoints() ([]Slot, error) {
-	var slots []Slot
-	err := s.scan(func(tx *bolt.Tx) error {
-		return tx.Bucket(checkpointBucket).ForEach(func(key, _ []byte) error {
-			slots = append(slots, slotOf(key))
-			return nil
-		})
-	})
-	return slots, err
-}
-
 // Answers returns the answers of a first few of the trials: at least one, and as many as make a chunk.
 func (s *Store) Answers(sequences []uint64) ([]string, error) {
 	var answers []string
 	err := s.scan(func(tx *bolt.Tx) error {
-		details, size := tx.Bucket(detailsBucket), 0
+		details := tx.Bucket(detailsBucket)
+		size := 0
 		for _, sequence := range sequences[:min(len(sequences), chunkReads)] {
 			detail, err := s.getSealed(details, numberKey(sequence))
 			if err != nil {
@@ -122,7 +104,8 @@ func (s *Store) Answers(sequences []uint64) ([]string, error) {
 				return s.damaged(err)
 			}
 			answers = append(answers, string(answer))
-			if size += len(detail); size > chunkBytes {
+			size += len(detail)
+			if size > chunkBytes {
 				break
 			}
 		}

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"hash/crc32"
+	"math/bits"
 	"slices"
 
 	bolt "go.etcd.io/bbolt"
@@ -29,6 +30,29 @@ func unseal(key, sealed []byte) ([]byte, error) {
 		return nil, errChecksum
 	}
 	return slices.Clip(sealed[:end]), nil
+}
+
+// mend returns the key and the value that would match their checksum if one bit were flipped back, or nils.
+// A CRC is linear, so the difference between two checksums depends only on how far that bit is from the end.
+func mend(key, sealed []byte) (mendedKey, value []byte) {
+	end := len(sealed) - crc32.Size
+	if end < 0 || key == nil {
+		return nil, nil
+	}
+	data := slices.Concat(key, sealed[:end])
+	difference := crc32.ChecksumIEEE(data) ^ binary.BigEndian.Uint32(sealed[end:])
+	if bits.OnesCount32(difference) == 1 { // the bit is in the checksum
+		return data[:len(key)], data[len(key):]
+	}
+	effect := uint32(1)
+	for bit := 8*len(data) - 1; bit >= 0; bit-- {
+		effect = effect>>1 ^ crc32.IEEE*(effect&1)
+		if effect == difference {
+			data[bit/8] ^= 1 << (bit % 8)
+			return data[:len(key)], data[len(key):]
+		}
+	}
+	return nil, nil
 }
 
 func putSealed(bucket *bolt.Bucket, key, value []byte) error {

@@ -6,6 +6,7 @@
 package store
 
 import (
+	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -21,8 +22,9 @@ import (
 	bolt "go.etcd.io/bbolt"
 )
 
-// Format is the version of the layout that this program writes.
-const Format = 1
+// Format is the version of the layout that this program writes. Every record of format 1 is also
+// one of format 2, which adds tagged fields and checkpoints that hold only what is new.
+const Format = 2
 
 var (
 	metaBucket       = []byte("meta")
@@ -30,13 +32,17 @@ var (
 	documentsBucket  = []byte("documents")   // run number and kind → compressed document
 	logBucket        = []byte("log")         // sequence → Entry
 	detailsBucket    = []byte("details")     // sequence → Detail
-	checkpointBucket = []byte("checkpoints") // Slot → Detail
-	auditsBucket     = []byte("audits")      // Key → compressed document
+	checkpointBucket = []byte("checkpoints") // Slot → Detail; Slot and number → change
+	auditsBucket     = []byte("audits")      // Key → compressed document; Key and number → change
 
-	allBuckets = [][]byte{metaBucket, runsBucket, documentsBucket, logBucket, detailsBucket, checkpointBucket, auditsBucket}
+	allBuckets = [][]byte{
+		metaBucket, runsBucket, documentsBucket, logBucket, detailsBucket, checkpointBucket, auditsBucket,
+	}
 
 	formatKey = []byte("sweep-format")
-	holderKey = []byte("holder")
+	// formatCheckKey has the same number, sealed. Format 1 lacks it.
+	formatCheckKey = []byte("sweep-format-check")
+	holderKey      = []byte("holder")
 )
 
 // A Store is safe for concurrent use.
@@ -46,25 +52,51 @@ type Store struct {
 	owner  *flock.Flock // held by the one process that may write
 	holder string       // what the owner wrote in the file, by which it knows the file again
 
+	ctx    context.Context
+	notify func(text string)
+
 	mu     sync.Mutex
 	db     *bolt.DB // nil between leases
 	expiry *time.Timer
 	views  atomic.Int64
+	// turnStuck and gaveUp remember a wait that was in vain, so that the next is short.
+	turnStuck, gaveUp bool
 }
 
 // Open opens a store to read. One that does not exist is empty, and is not created.
-func Open(path string) (*Store, error) {
-	s := &Store{path: path}
-	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
-		s.absent = true
-		return s, nil
+func Open(path string) (*Store, error) { return OpenContext(context.Background(), path) }
+
+// OpenContext is [Open] for a store that stops waiting for other processes once ctx ends.
+func OpenContext(ctx context.Context, path string) (*Store, error) {
+	s := &Store{path: followLinks(path), ctx: ctx}
+	if s.Busy() { // its owner has checked it, and would have to wait for another check
+		return s, s.open(metaPages)
 	}
-	return s, s.verify()
+	return s, s.open(allButTranscripts)
 }
 
-// Own opens a store to write, creating it if need be. It refuses at once if
-// another process owns it. purpose is what others are told meanwhile.
-func Own(path, purpose string) (*Store, error) {
+// Peek is [Open] without the check of the file's pages, for a look that is repeated and that no figure rests on.
+func Peek(path string) (*Store, error) {
+	s := &Store{path: followLinks(path), ctx: context.Background()}
+	return s, s.open(metaPages)
+}
+
+func (s *Store) open(d depth) error {
+	if _, err := os.Stat(s.path); errors.Is(err, fs.ErrNotExist) {
+		s.absent = true
+		return nil
+	}
+	return s.verify(d)
+}
+
+// File is where the store is, behind any symbolic link.
+func (s *Store) File() string { return s.path }
+
+// Own opens a store to write, creating it if need be. It refuses at once if another process owns it.
+// purpose is what others are told meanwhile. If a reader does not let go of the file, the owner tells
+// notify, which may be nil, and waits until ctx ends.
+func Own(ctx context.Context, path, purpose string, notify func(text string)) (*Store, error) {
+	path = followLinks(path)
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return nil, unwritable(path, err)
 	}
@@ -72,16 +104,20 @@ func Own(path, purpose string) (*Store, error) {
 	if err := lockOwner(owner, path); err != nil {
 		return nil, err
 	}
-	s, err := Open(path)
+	s := &Store{path: path, ctx: ctx, notify: notify}
+	err := s.open(allButTranscripts)
 	if err == nil && s.absent {
-		s.absent, err = false, create(path)
+		s.absent = false
+		err = create(path)
 	}
 	if err != nil {
 		return nil, errors.Join(err, owner.Close())
 	}
 	s.owner = owner
 	holder := fmt.Sprintf("%s (process %d, since %s)", purpose, os.Getpid(), time.Now().Format(time.DateTime))
-	if err := s.update(func(tx *bolt.Tx) error { return tx.Bucket(metaBucket).Put(holderKey, []byte(holder)) }); err != nil {
+	// This leaves the format as it is, since the user may yet decline to go ahead.
+	err = s.commit(func(tx *bolt.Tx) error { return tx.Bucket(metaBucket).Put(holderKey, []byte(holder)) })
+	if err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
 	s.holder = holder
@@ -101,7 +137,9 @@ func lockOwner(owner *flock.Flock, path string) error {
 		time.Sleep(20 * time.Millisecond)
 	}
 	holder := "another sweep"
-	if s, err := Open(path); err == nil {
+	ctx, cancel := context.WithTimeout(context.Background(), noticeAfter)
+	defer cancel()
+	if s, err := OpenContext(ctx, path); err == nil {
 		_ = s.scan(func(tx *bolt.Tx) error { // the name is a courtesy
 			if name := tx.Bucket(metaBucket).Get(holderKey); name != nil {
 				holder = string(name)
@@ -109,7 +147,8 @@ func lockOwner(owner *flock.Flock, path string) error {
 			return nil
 		})
 	}
-	return fmt.Errorf("the store %s is in use by %s\nWait for it to end, or name another store with --db", path, holder)
+	return fmt.Errorf("the store %s is in use by %s\n"+
+		"Wait for it to end, or name another store with --db", path, holder)
 }
 
 // Busy reports whether some process owns the store now.
@@ -156,44 +195,32 @@ func initialize(tx *bolt.Tx) error {
 			return err
 		}
 	}
-	return tx.Bucket(metaBucket).Put(formatKey, []byte(strconv.Itoa(Format)))
+	return migrate(tx)
 }
 
-// verify runs before the file is opened to write: bbolt would crash on a
-// truncated file, and silently start afresh on an empty one.
-func (s *Store) verify() error {
-	if info, err := os.Stat(s.path); err == nil && (info.IsDir() || info.Size() == 0) {
-		return s.damaged(errors.New("it is empty, or a folder"))
-	}
-	return s.scan(func(tx *bolt.Tx) error {
-		if info, err := os.Stat(s.path); err == nil && info.Size() < tx.Size() {
-			return s.damaged(fmt.Errorf("it is cut short: %d of %d bytes", info.Size(), tx.Size()))
-		}
-		meta := tx.Bucket(metaBucket)
-		if meta == nil {
-			return s.damaged(errors.New("it is another program's database"))
-		}
-		format, err := strconv.Atoi(string(meta.Get(formatKey)))
-		switch {
-		case err != nil:
-			return s.damaged(errors.New("it is another program's database"))
-		case format > Format:
-			return fmt.Errorf("the store %s has format %d, and this sweep reads up to %d\nUpgrade sweep; the store is untouched", s.path, format, Format)
-		}
+// migrate brings the store to this format, within the transaction of a write. No record needs to change.
+func migrate(tx *bolt.Tx) error {
+	meta := tx.Bucket(metaBucket)
+	current := strconv.Itoa(Format)
+	if string(meta.Get(formatKey)) == current {
 		return nil
-	})
-}
-
-func (s *Store) damaged(cause error) error {
-	return fmt.Errorf("%s is not a whole sweep store: %w\nIt is untouched. Restore it from a copy, move it away, or name another with --db", s.path, cause)
+	}
+	if err := putSealed(meta, formatCheckKey, []byte(current)); err != nil {
+		return err
+	}
+	return meta.Put(formatKey, []byte(current))
 }
 
 func (s *Store) gone() error {
-	return fmt.Errorf("the store %s was deleted or replaced while in use\nIf it was moved, put it back, and the same command carries on. Otherwise its trials must run again", s.path)
+	return fmt.Errorf("the store %s was deleted or replaced while in use\n"+
+		"If it was moved, put it back, and the same command carries on. Otherwise its trials must run again", s.path)
 }
 
 func unwritable(path string, cause error) error {
-	return fmt.Errorf("cannot write the store %s: %w\nWhat it held is safe. Free some space or allow writing there, or name another store with --db", path, cause)
+	return fmt.Errorf("cannot write the store %s: %w\n"+
+		"What it held is safe. Free some space or allow writing there, or name another store with --db", path, cause)
 }
 
-func numberKey(n uint64) []byte { return binary.BigEndian.AppendUint64(make([]byte, 0, 8), n) }
+const numberSize = 8
+
+func numberKey(n uint64) []byte { return binary.BigEndian.AppendUint64(make([]byte, 0, numberSize), n) }

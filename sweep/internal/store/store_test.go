@@ -13,6 +13,7 @@ import (
 	bolt "go.etcd.io/bbolt"
 
 	"github.com/sweep/sweep/loop"
+	"github.com/sweep/sweep/sweep/internal/trial"
 )
 
 func must(t testing.TB, err error) {
@@ -24,7 +25,7 @@ func must(t testing.TB, err error) {
 
 func begin(t testing.TB) (*Store, *Writer) {
 	t.Helper()
-	s, err := Own(filepath.Join(t.TempDir(), "sweep.db"), "a test")
+	s, err := Own(t.Context(), filepath.Join(t.TempDir(), "sweep.db"), "a test", nil)
 	must(t, err)
 	t.Cleanup(func() { _ = s.Close() })
 	w, err := s.Begin(Run{ID: "one", Experiment: "e"}, []byte("{}"), func() Status { return Status{Done: 7} })
@@ -34,21 +35,24 @@ func begin(t testing.TB) (*Store, *Writer) {
 
 func fullEntry() Entry {
 	return Entry{
-		Slot: Slot{Generation: 2, Agent: Key{1}, Question: Key{2}, Repetition: 3},
-		Trial: Summary{
-			Finished: 4, Stop: loop.StopAnswered, Error: "e", Elapsed: 5, Wait: 6, Iterations: 7, Warnings: []string{"w"}, ShortAnswer: "a", LongAnswer: true,
-			Requests: []Request{{Usage: loop.Usage{Input: 1, CacheRead: 2, CacheWrite: 3, CacheWriteLong: 4, Output: 5, Reasoning: 6}}, {Unknown: true}},
-			Tools:    []ToolUse{{Server: 1, Tool: "t", Calls: 2, Attempts: 3, Errors: 4}},
+		Slot: trial.Slot{Generation: 2, Agent: trial.Key{1}, Question: trial.Key{2}, Repetition: 3},
+		Trial: trial.Summary{
+			Finished: 4, Stop: loop.StopAnswered, Error: "e", Warnings: []string{"w"}, ShortAnswer: "a", LongAnswer: true,
+			Consumption: loop.Consumption{
+				Elapsed: 5, Wait: 6, Iterations: 7,
+				Requests: []trial.Request{{Usage: loop.Usage{Input: 1, CacheRead: 2, CacheWrite: 3, CacheWriteLong: 4, Output: 5, Reasoning: 6}}, {Unknown: true}},
+				Tools:    []trial.ToolUse{{Server: 1, Tool: "t", Calls: 2, Attempts: 3, Errors: 4}},
+			},
 		},
-		Grades: []Grade{{Check: Key{3}, Outcome: "pass", Score: 0.25, Error: "g", Requests: []Request{{Usage: loop.Usage{Input: 9}}}}},
+		Grades: []trial.Grade{{Check: trial.Key{3}, Outcome: "pass", Score: 0.25, Error: "g", Requests: []trial.Request{{Usage: loop.Usage{Input: 9}}}}},
 	}
 }
 
 func TestWhatIsWrittenIsReadBack(t *testing.T) {
 	s, w := begin(t)
 	entry := fullEntry()
-	detail := Detail{Instance: &loop.Instance{Answer: strings.Repeat("long ", 999), Detail: strings.Repeat("x", 5000)}, Reasons: map[Key]string{{3}: "why"}}
-	must(t, w.Checkpoint(entry.Slot, detail))
+	detail := Detail{Instance: &loop.Instance{Answer: strings.Repeat("long ", 999), Detail: strings.Repeat("x", 5000)}, Reasons: map[trial.Key]string{{3}: "why"}}
+	must(t, w.TrialCheckpoints(entry.Slot, nil).Save(detail.Instance))
 	if slots, _ := s.Checkpoints(); len(slots) != 1 || slots[0] != entry.Slot {
 		t.Errorf("checkpoints: %v", slots)
 	}
@@ -74,7 +78,7 @@ func TestWhatIsWrittenIsReadBack(t *testing.T) {
 	}
 	runs, _ := s.Runs()
 	slots, _ := s.Checkpoints()
-	if seen != 1 || len(slots) != 0 || len(runs) != 1 || runs[0] != run || !run.Ended || run.UpTo != 1 || run.Done != 7 {
+	if seen != 1 || len(slots) != 0 || len(runs) != 1 || !cmp.Equal(runs[0], run) || !run.Ended || run.UpTo != 1 || run.Done != 7 {
 		t.Errorf("%d entries, checkpoints %v, runs %+v", seen, slots, runs)
 	}
 }
@@ -123,11 +127,11 @@ func TestReadersSeeAGrowingPrefixDuringWrites(t *testing.T) {
 
 func TestOneOwnerAtATime(t *testing.T) {
 	s, _ := begin(t)
-	if _, err := Own(s.path, "another"); err == nil || !strings.Contains(err.Error(), "in use by a test (process ") {
+	if _, err := Own(t.Context(), s.path, "another", nil); err == nil || !strings.Contains(err.Error(), "in use by a test (process ") {
 		t.Fatalf("got %v", err)
 	}
 	must(t, s.Close())
-	again, err := Own(s.path, "another")
+	again, err := Own(t.Context(), s.path, "another", nil)
 	must(t, err)
 	must(t, again.Close())
 }
@@ -184,7 +188,7 @@ func TestABadFileIsRefusedAndLeftAlone(t *testing.T) {
 			path := filepath.Join(t.TempDir(), "sweep.db")
 			must(t, os.WriteFile(path, test.data, 0o644))
 			_, readErr := Open(path)
-			_, ownErr := Own(path, "a test")
+			_, ownErr := Own(t.Context(), path, "a test", nil)
 			for _, err := range []error{readErr, ownErr} {
 				if err == nil || !strings.Contains(err.Error(), test.want) {
 					t.Errorf("got %v, want %q", err, test.want)

@@ -1,10 +1,13 @@
 package store
 
 import (
+	"cmp"
 	"runtime"
 	"time"
 
 	bolt "go.etcd.io/bbolt"
+
+	"github.com/sweep/sweep/sweep/internal/trial"
 )
 
 // A Writer records one run. Its methods are safe for concurrent use, and
@@ -15,6 +18,8 @@ type Writer struct {
 	status func() Status
 	queue  chan *write
 	ended  chan struct{}
+	// failure is the first commit's that failed.
+	failure error
 }
 
 type write struct {
@@ -26,9 +31,9 @@ type write struct {
 
 const (
 	queueLength = 4096
-	// A commit costs much the same whatever it holds. After one that held a crowd of writes, the next lingers for more.
-	crowd  = 10
-	linger = time.Millisecond
+	// A commit costs much the same whatever it holds. After one that held a large batch, the next waits for more.
+	largeBatch = 10
+	batchDelay = time.Millisecond
 )
 
 // Begin stores a new run with its manifest. status is asked at each commit.
@@ -47,7 +52,10 @@ func (s *Store) Begin(run Run, manifest []byte, status func() Status) (*Writer, 
 	if err != nil {
 		return nil, err
 	}
-	w := &Writer{store: s, run: run, status: status, queue: make(chan *write, queueLength), ended: make(chan struct{})}
+	w := &Writer{
+		store: s, run: run, status: status,
+		queue: make(chan *write, queueLength), ended: make(chan struct{}),
+	}
 	go w.commitQueued()
 	return w, nil
 }
@@ -64,22 +72,15 @@ func (w *Writer) Append(entry *Entry, detail Detail, clearCheckpoint bool) error
 	}
 	next := &write{entry: entry, summary: encodeEntry(entry), detail: data}
 	if clearCheckpoint {
-		next.change = func(tx *bolt.Tx) error { return tx.Bucket(checkpointBucket).Delete(entry.Slot.key()) }
+		next.change = func(tx *bolt.Tx) error {
+			return deleteCheckpoints(tx.Bucket(checkpointBucket), slotKey(entry.Slot))
+		}
 	}
 	return w.commit(next)
 }
 
-// Checkpoint puts an unfinished trial away.
-func (w *Writer) Checkpoint(slot Slot, detail Detail) error {
-	data, err := encodeDetail(detail, compressCheckpointFrom)
-	if err != nil {
-		return err
-	}
-	return w.put(checkpointBucket, slot.key(), data)
-}
-
-// PutFinding stores the result of an audit's target.
-func (w *Writer) PutFinding(key Key, data []byte) error {
+// PutFinding stores the result of an audit's target, or a reply about failures.
+func (w *Writer) PutFinding(key trial.Key, data []byte) error {
 	return w.put(auditsBucket, key[:], pack(data))
 }
 
@@ -87,17 +88,34 @@ func (w *Writer) put(bucket, key, value []byte) error {
 	return w.commit(&write{change: func(tx *bolt.Tx) error { return putSealed(tx.Bucket(bucket), key, value) }})
 }
 
+// NoteHoldoutTest stores with the run that it uses its holdout.
+func (w *Writer) NoteHoldoutTest(test *trial.HoldoutTest) error {
+	return w.commit(&write{change: func(*bolt.Tx) error {
+		w.run.HoldoutTest = test
+		return nil
+	}})
+}
+
+// NoteSearch stores with the run how far its search has got.
+func (w *Writer) NoteSearch(state trial.SearchState) error {
+	return w.commit(&write{change: func(*bolt.Tx) error {
+		w.run.Search = &state
+		return nil
+	}})
+}
+
 // Sync returns once the run's present status is on disk.
 func (w *Writer) Sync() error { return w.commit(&write{}) }
 
 // End stores the run's last status and returns the run. No other call may be under way or follow.
+// It fails if any of the run's writes did, so that no failure hides behind an interruption.
 func (w *Writer) End() (Run, error) {
 	close(w.queue)
 	<-w.ended
 	w.run.Status = w.status()
 	w.run.Ended = true
 	err := w.store.update(func(tx *bolt.Tx) error { return putRun(tx, &w.run) })
-	return w.run, err
+	return w.run, cmp.Or(w.failure, err)
 }
 
 func (w *Writer) commit(next *write) error {
@@ -110,11 +128,12 @@ func (w *Writer) commitQueued() {
 	defer close(w.ended)
 	var batch []*write
 	for first := range w.queue {
-		if len(batch) >= crowd {
-			time.Sleep(linger)
+		if len(batch) >= largeBatch {
+			time.Sleep(batchDelay)
 		}
 		batch = w.gather(append(batch[:0], first))
 		err := w.store.update(func(tx *bolt.Tx) error { return w.apply(tx, batch) })
+		w.failure = cmp.Or(w.failure, err)
 		for _, next := range batch {
 			next.done <- err
 		}
@@ -137,7 +156,8 @@ func (w *Writer) gather(batch []*write) []*write {
 }
 
 func (w *Writer) apply(tx *bolt.Tx, batch []*write) error {
-	log, details := tx.Bucket(logBucket), tx.Bucket(detailsBucket)
+	log := tx.Bucket(logBucket)
+	details := tx.Bucket(detailsBucket)
 	log.FillPercent, details.FillPercent = 1, 1 // nothing is ever inserted between keys
 	for _, next := range batch {
 		if next.entry != nil {
@@ -164,4 +184,25 @@ func appendEntry(log, details *bolt.Bucket, next *write) (err error) {
 		return err
 	}
 	return putSealed(details, key, next.detail)
+}
+
+// Withdraw adds entries that each have a Retry, all or none, and deletes the checkpoints in their slots.
+func (s *Store) Withdraw(entries []Entry) error {
+	return s.update(func(tx *bolt.Tx) error {
+		log := tx.Bucket(logBucket)
+		log.FillPercent = 1
+		for i := range entries {
+			sequence, err := log.NextSequence()
+			if err != nil {
+				return err
+			}
+			if err := putSealed(log, numberKey(sequence), encodeEntry(&entries[i])); err != nil {
+				return err
+			}
+			if err := deleteCheckpoints(tx.Bucket(checkpointBucket), slotKey(entries[i].Slot)); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
 }

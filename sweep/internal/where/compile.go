@@ -9,12 +9,13 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/agext/levenshtein"
 	"github.com/expr-lang/expr"
 	"github.com/expr-lang/expr/ast"
 	"github.com/expr-lang/expr/file"
 	"github.com/expr-lang/expr/parser"
 	"github.com/expr-lang/expr/types"
+
+	"github.com/sweep/sweep/loop"
 )
 
 const maxSourceBytes = 16 << 10
@@ -25,6 +26,7 @@ type query struct {
 	fields       map[string]field
 	measurements []string
 	vars         map[string]any
+	mayBeUnknown []string     // plain names
 	excess       atomic.Int64 // steps beyond the usual, over all its askings
 }
 
@@ -32,7 +34,7 @@ type query struct {
 type reads struct{ own, baseline []string }
 
 func compile(source string, names Names, aboutResults bool) (*query, error) {
-	q := &query{fields: agentFields(), vars: decodeAll(names.Vars)}
+	q := &query{fields: agentFields, vars: decodeAll(names.Vars)}
 	if aboutResults {
 		q.measurements = measurementNames()
 	}
@@ -65,7 +67,8 @@ func (q *query) compile(source string, known types.Map) error {
 }
 
 func (q *query) types(axes []string) types.Map {
-	labels, metric := types.Map{}, types.Map{}
+	labels := types.Map{}
+	metric := types.Map{}
 	known := types.Map{"variant": types.String, "axis": labels}
 	for _, axis := range axes {
 		labels[axis] = types.String
@@ -109,7 +112,8 @@ func (v visitor) Visit(node *ast.Node) { v(node) }
 // checkNames refuses unknown names with a suggestion, which expr's checker does not give.
 func checkNames(tree *parser.Tree, known types.Map) (reads, error) {
 	var paths [][]string
-	declared, inner := map[string]bool{}, map[ast.Node]bool{}
+	declared := map[string]bool{}
+	inner := map[ast.Node]bool{}
 	ast.Walk(&tree.Node, visitor(func(node *ast.Node) {
 		switch n := (*node).(type) {
 		case *ast.VariableDeclaratorNode:
@@ -176,7 +180,7 @@ func hint(parents []string, name string, known types.Map) string {
 	names := slices.Sorted(maps.Keys(known))
 	labels, _ := known["axis"].(types.Map)
 	prefix := strings.Join(append(slices.Clone(parents), ""), ".")
-	switch near := Nearest(name, names); {
+	switch near := loop.Nearest(name, names); {
 	case labels[name] != nil:
 		return fmt.Sprintf("did you mean %saxis.%s?", prefix, name)
 	case labels != nil && name == "name":
@@ -195,26 +199,6 @@ func hint(parents []string, name string, known types.Map) string {
 		return "there are none"
 	}
 	return "there are " + strings.Join(names, ", ")
-}
-
-// Nearest returns the candidate that name most likely misspells, or "".
-func Nearest(name string, candidates []string) string {
-	best, limit := "", min(3, len(name)/4+1)
-	if len(name) > 200 {
-		return ""
-	}
-	name = strings.ToLower(name)
-	for _, candidate := range candidates {
-		lower := strings.ToLower(candidate)
-		distance := levenshtein.Distance(name, lower, nil)
-		if distance == 2 && slices.Equal(slices.Sorted(slices.Values([]byte(name))), slices.Sorted(slices.Values([]byte(lower)))) {
-			distance = 1 // two letters swapped
-		}
-		if distance <= limit {
-			best, limit = candidate, distance-1
-		}
-	}
-	return best
 }
 
 // explain keeps expr's message on one line, without its copy of the source.

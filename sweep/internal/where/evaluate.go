@@ -12,6 +12,8 @@ import (
 	"github.com/expr-lang/expr/file"
 	"github.com/expr-lang/expr/parser"
 	"github.com/expr-lang/expr/vm"
+
+	"github.com/sweep/sweep/loop"
 )
 
 const (
@@ -21,9 +23,8 @@ const (
 	usualSteps     = 100
 	maxExcessSteps = 2_000_000
 
-	// No expression can spell these names.
-	needName  = "(need)"
-	meterName = "(meter)"
+	// No expression can spell this name.
+	needName = "(need)"
 )
 
 // A clause is an expression's logic. It is evaluated here, since expr knows
@@ -72,38 +73,41 @@ func (q *query) split(node ast.Node, source file.Source) (*clause, error) {
 			c.paths = append(c.paths, path)
 		}
 	}))
-	instrument(&node)
+	q.stopAtNulls(&node)
+	loop.MeterExpr(&node)
 	var err error
 	c.program, err = compiler.Compile(&parser.Tree{Node: node, Source: source}, nil)
 	return c, err
 }
 
-// instrument makes a program stop at a null that it does not ask for, and when it costs too much.
-func instrument(root *ast.Node) {
+// stopAtNulls makes a program stop at a null that it does not ask for.
+func (q *query) stopAtNulls(root *ast.Node) {
 	asked := map[ast.Node]bool{}
 	ast.Walk(root, visitor(func(node *ast.Node) {
 		if n, ok := (*node).(*ast.BinaryNode); ok {
 			_, leftNil := n.Left.(*ast.NilNode)
 			_, rightNil := n.Right.(*ast.NilNode)
-			asked[n.Left], asked[n.Right] = rightNil || n.Operator == "??", leftNil
+			asked[n.Left] = rightNil || n.Operator == "??"
+			asked[n.Right] = leftNil
 		}
 	}))
-	wrap := func(node *ast.Node, name string) {
-		*node = &ast.CallNode{Callee: &ast.IdentifierNode{Value: name}, Arguments: []ast.Node{*node}}
+	need := func(node *ast.Node) {
+		*node = &ast.CallNode{Callee: &ast.IdentifierNode{Value: needName}, Arguments: []ast.Node{*node}}
 	}
 	ast.Walk(root, visitor(func(node *ast.Node) {
 		switch n := (*node).(type) {
-		case *ast.MemberNode:
-			if property, ok := n.Property.(*ast.StringNode); ok && !asked[n] && slices.Contains(statistics, property.Value) {
-				wrap(node, needName)
+		case *ast.IdentifierNode:
+			if !asked[n] && slices.Contains(q.mayBeUnknown, n.Value) {
+				need(node)
 			}
-		case *ast.PredicateNode:
-			wrap(&n.Node, meterName)
-		case *ast.BuiltinNode:
-			wrap(node, meterName)
+		case *ast.MemberNode:
+			property, ok := n.Property.(*ast.StringNode)
+			if ok && !asked[n] && slices.Contains(statistics, property.Value) {
+				need(node)
+			}
 		case *ast.BinaryNode:
 			if n.Operator == "/" { // 0/0 is unknown
-				wrap(node, needName)
+				need(node)
 			}
 		}
 	}))
@@ -112,9 +116,8 @@ func instrument(root *ast.Node) {
 // An evaluation is one asking of a query.
 type evaluation struct {
 	scope   map[string]any
-	steps   int
+	meter   loop.ExprMeter
 	metNull bool
-	tooDear error
 }
 
 func (q *query) ask(variant, baseline Result) (Truth, error) {
@@ -132,13 +135,17 @@ func (q *query) ask(variant, baseline Result) (Truth, error) {
 
 func (q *query) answer(scope map[string]any) (Truth, error) {
 	if q.excess.Load() > maxExcessSteps {
-		return Unknown, fmt.Errorf("the expression is beyond the limit of %d steps over all that it is asked about; simplify it", maxExcessSteps)
+		return Unknown, fmt.Errorf(
+			"the expression is beyond the limit of %d steps over all that it is asked about; simplify it",
+			maxExcessSteps)
 	}
 	e := &evaluation{scope: scope}
-	scope[needName], scope[meterName] = e.need, e.meter
+	scope[needName] = e.need
+	e.meter.Start(scope, maxSteps, maxTextBytes)
 	truth, err := e.truth(q.root)
 	if q.measurements == nil { // a race asks about the same results again and again
-		q.excess.Add(int64(max(e.steps-usualSteps, 0)))
+		steps, _ := e.meter.Steps()
+		q.excess.Add(int64(max(steps-usualSteps, 0)))
 	}
 	return truth, err
 }
@@ -149,14 +156,6 @@ func (e *evaluation) need(values ...any) (any, error) {
 		return nil, errors.New("null")
 	}
 	return values[0], nil
-}
-
-func (e *evaluation) meter(values ...any) (any, error) {
-	text, _ := values[0].(string)
-	if e.steps++; e.steps > maxSteps || len(text) > maxTextBytes {
-		e.tooDear = fmt.Errorf("the expression is beyond the limit of %d steps or %d bytes of text; simplify it", maxSteps, maxTextBytes)
-	}
-	return values[0], e.tooDear
 }
 
 func (e *evaluation) truth(c *clause) (Truth, error) {
@@ -199,9 +198,10 @@ func (e *evaluation) join(first Truth, rest *clause, decisive Truth) (Truth, err
 func (e *evaluation) run(c *clause) (Truth, error) {
 	e.metNull = false
 	value, err := expr.Run(c.program, e.scope)
+	_, overLimit := e.meter.Steps()
 	switch {
-	case e.tooDear != nil:
-		return Unknown, e.tooDear
+	case overLimit != nil:
+		return Unknown, overLimit
 	case e.metNull:
 		return Unknown, nil
 	case value == true:

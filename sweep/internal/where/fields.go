@@ -3,6 +3,7 @@ package where
 import (
 	"encoding/json"
 	"fmt"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"github.com/expr-lang/expr/types"
 
 	"github.com/sweep/sweep/loop"
+	"github.com/sweep/sweep/sweep/internal/trial/agentfield"
 	"github.com/sweep/sweep/sweep/result"
 )
 
@@ -22,44 +24,85 @@ type field struct {
 	parse func(label string) (any, error)
 }
 
-func agentFields() map[string]field {
-	type def = *loop.Definition
-	number := func(read func(def) any) field { return field{types.Float64, read, parseNumber} }
-	whole := func(read func(def) any) field { return field{types.Int, read, parseWhole} }
-	word := func(read func(def) any) field { return field{types.String, read, parseWord} }
-	text := func(read func(def) any) field { return field{kind: types.String, read: read} }
-	list := func(read func(def) any) field { return field{kind: types.Array(types.String), read: read} }
-	object := func(read func(def) any) field { return field{kind: types.Any, read: read} }
-	return map[string]field{
-		"model":             word(func(d def) any { return d.Model.Name }),
-		"temperature":       number(func(d def) any { return pointee(d.Temperature) }),
-		"top_p":             number(func(d def) any { return pointee(d.TopP) }),
-		"seed":              whole(func(d def) any { return pointee(d.Seed) }),
-		"reasoning_effort":  word(func(d def) any { return or(d.ReasoningEffort, nil) }),
-		"max_output_tokens": whole(outputCap),
-		"prompt_cache":      word(func(d def) any { return or(d.PromptCache, nil) }),
-		"extra_body":        object(func(d def) any { return decodeObject(d.ExtraBody) }),
-		"system":            text(func(d def) any { return d.System }),
-		"instructions":      text(func(d def) any { return strings.Join(d.Instructions, "\n\n") }),
-		"question_template": text(func(d def) any { return or(d.QuestionTemplate, "{{prompt}}") }),
-		"servers":           {types.Array(types.String), serverNames, parseServers},
-		"allow_tools":       list(allowedTools),
-		"deny_tools":        list(func(d def) any { return items(d.DenyTools) }),
-		"approve_tools":     list(func(d def) any { return items(d.ApproveTools) }),
-		"tool_descriptions": object(func(d def) any { return d.ToolDescriptions }),
-		"loop":              word(func(d def) any { return or(d.Loop, "sequential") }),
-		"tool_retries":      whole(func(d def) any { return d.ToolRetries }),
-		"max_iterations":    whole(func(d def) any { return or(d.MaxIterations, loop.DefaultMaxIterations) }),
-		"max_total_tokens":  whole(func(d def) any { return or(d.MaxTotalTokens, nil) }),
-		"max_cost":          number(func(d def) any { return or(d.MaxCost, nil) }),
-		"timeout":           {types.TypeOf(time.Second), func(d def) any { return or(time.Duration(d.Timeout), nil) }, parseDuration},
-		"stop_when":         text(func(d def) any { return or(d.StopWhen, nil) }),
-		"context":           word(func(d def) any { return or(d.Context, "full") }),
-		"context_keep":      whole(func(d def) any { return or(d.ContextKeep, nil) }),
-		"context_limit":     whole(func(d def) any { return or(d.ContextLimit, nil) }),
-		"max_tool_result":   whole(func(d def) any { return or(d.MaxToolResult, nil) }),
-		"params":            object(params),
+// agentFields are those that can be axes, and a command agent's params.
+var agentFields = func() map[string]field {
+	fields := map[string]field{"params": {kind: types.Any, read: params}}
+	for _, row := range agentfield.Agent {
+		if row.IsAxis() {
+			fields[row.Name] = fieldOf(row)
+		}
 	}
+	return fields
+}()
+
+// fieldOf derives the reading of a field from its type.
+func fieldOf(row agentfield.Field) field {
+	type definition = *loop.Definition
+	held := func(d definition) any { return row.Of(d).Interface() }
+	texts := func(d definition) []string { return held(d).([]string) }
+	list := types.Array(types.String)
+	switch row.Type {
+	case agentfield.Word, agentfield.Switch:
+		return field{types.String, orDefault(row, parseWord), parseWord}
+	case agentfield.Text:
+		return field{kind: types.String, read: orDefault(row, parseWord)}
+	case agentfield.Prose:
+		return field{kind: types.String, read: held}
+	case agentfield.Paragraphs:
+		return field{kind: types.String, read: func(d definition) any { return strings.Join(texts(d), "\n\n") }}
+	case agentfield.Flag:
+		return field{types.Bool, held, parseFlag}
+	case agentfield.Number, agentfield.Dollars:
+		return field{types.Float64, orDefault(row, parseNumber), parseNumber}
+	case agentfield.Count:
+		return field{types.Int, held, parseWhole}
+	case agentfield.Limit, agentfield.Seed:
+		return field{types.Int, orDefault(row, parseWhole), parseWhole}
+	case agentfield.OutputCap:
+		limit := orDefault(row, parseWhole)
+		return field{
+			types.Int, func(d definition) any { return nilIf(held(d) == loop.Unlimited, limit(d)) }, parseWhole,
+		}
+	case agentfield.Duration:
+		read := func(d definition) any { return nilIf(row.Of(d).IsZero(), time.Duration(row.Of(d).Int())) }
+		return field{types.TypeOf(time.Second), read, parseDuration}
+	case agentfield.Document:
+		return field{kind: types.Any, read: func(d definition) any { return decodeObject(row.Of(d).Bytes()) }}
+	case agentfield.ToolGlobs:
+		return field{kind: list, read: func(d definition) any { return items(texts(d)) }}
+	case agentfield.ToolGlobsOrAll:
+		return field{kind: list, read: func(d definition) any { return nilIf(texts(d) == nil, items(texts(d))) }}
+	case agentfield.TextByTool:
+		return field{kind: types.Any, read: held}
+	case agentfield.Messages:
+		return field{kind: types.Any, read: func(d definition) any { return messages(held(d).([]loop.Message)) }}
+	case agentfield.ModelRef:
+		return field{types.String, func(d definition) any { return held(d).(loop.Model).Name }, parseWord}
+	case agentfield.ServerRefs:
+		return field{list, func(d definition) any { return serverNames(held(d).([]loop.Server)) }, parseServers}
+	}
+	panic("where: no reading for the type of the agent's field " + row.Name)
+}
+
+// orDefault reads a field that, while it is unset, is its default or nil.
+func orDefault(row agentfield.Field, parse func(string) (any, error)) func(*loop.Definition) any {
+	var fallback any
+	if row.Default != "" {
+		fallback, _ = parse(row.Default) // the table's test parses it
+	}
+	return func(d *loop.Definition) any {
+		if row.Of(d).IsZero() {
+			return fallback
+		}
+		return reflect.Indirect(row.Of(d)).Interface()
+	}
+}
+
+func nilIf(unset bool, value any) any {
+	if unset {
+		return nil
+	}
+	return value
 }
 
 // value reads the field from the variant's definition or, without one, from its label.
@@ -83,6 +126,7 @@ func (f field) value(name string, v Variant) (any, error) {
 }
 
 func parseWord(label string) (any, error)     { return label, nil }
+func parseFlag(label string) (any, error)     { return strconv.ParseBool(label) }
 func parseWhole(label string) (any, error)    { return strconv.Atoi(label) }
 func parseNumber(label string) (any, error)   { return strconv.ParseFloat(label, 64) }
 func parseDuration(label string) (any, error) { return time.ParseDuration(label) }
@@ -94,21 +138,6 @@ func parseServers(label string) (any, error) {
 	return items(strings.Split(label, "+")), nil
 }
 
-func pointee[T any](p *T) any {
-	if p == nil {
-		return nil
-	}
-	return *p
-}
-
-func or[T comparable](value T, fallback any) any {
-	var zero T
-	if value == zero {
-		return fallback
-	}
-	return value
-}
-
 // items gives a list the type of expr's literals, so that the two compare equal.
 func items(texts []string) []any {
 	list := make([]any, len(texts))
@@ -118,23 +147,17 @@ func items(texts []string) []any {
 	return list
 }
 
-func outputCap(d *loop.Definition) any {
-	if d.MaxOutputTokens == loop.Unlimited {
-		return nil
+func messages(history []loop.Message) []any {
+	list := make([]any, len(history))
+	for i, message := range history {
+		list[i] = map[string]string{"role": message.Role, "content": message.Content}
 	}
-	return or(d.MaxOutputTokens, loop.DefaultMaxOutputTokens)
+	return list
 }
 
-func allowedTools(d *loop.Definition) any {
-	if d.AllowTools == nil {
-		return nil
-	}
-	return items(d.AllowTools)
-}
-
-func serverNames(d *loop.Definition) any {
-	names := make([]any, len(d.Servers))
-	for i, server := range d.Servers {
+func serverNames(servers []loop.Server) []any {
+	names := make([]any, len(servers))
+	for i, server := range servers {
 		names[i] = server.Name
 	}
 	return names

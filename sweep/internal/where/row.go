@@ -44,7 +44,8 @@ func RowColumns(source string) (columns []string, anyOther bool) {
 		case len(path) == 1 && path[0] == "row":
 			unnamed++
 		case len(path) == 2 && path[0] == "row":
-			if unnamed--; !slices.Contains(columns, path[1]) {
+			unnamed--
+			if !slices.Contains(columns, path[1]) {
 				columns = append(columns, path[1])
 			}
 		}

@@ -11,11 +11,29 @@ import (
 	"time"
 
 	"github.com/sweep/sweep/loop/internal/provider"
+	"github.com/sweep/sweep/loop/internal/provider/family"
 	"github.com/sweep/sweep/loop/internal/provider/wire"
 )
 
-// KeyVariable is where the provider's key is usually kept.
-const KeyVariable = "ANTHROPIC_API_KEY"
+// Spec describes the provider.
+var Spec = provider.Spec{
+	Name:          "anthropic",
+	Vendor:        "anthropic",
+	TelemetryName: "anthropic",
+	KeyVariable:   "ANTHROPIC_API_KEY",
+	KeyHeader:     keyHeader,
+	NewCodec:      New,
+}
+
+func keyHeader(_, apiVersion string) provider.KeyHeader {
+	older := provider.OlderHeader{Name: "X-Api-Key", VersionHeader: "Anthropic-Version", Before: currentVersion}
+	if cmp.Or(apiVersion, currentVersion) < currentVersion {
+		return provider.KeyHeader{Name: older.Name}
+	}
+	header := provider.Bearer
+	header.Older = &older
+	return header
+}
 
 const (
 	currentVersion  = "2026-10-21" // it drops the sampling fields, and takes the key as a bearer token
@@ -39,10 +57,15 @@ func New(s provider.Settings) (provider.Codec, error) {
 	b.Body.Set("model", wire.String(s.Model))
 	setOutput(b)
 	setSampling(b, version)
+	setTier(b)
 	c := &codec{Route: route(b, version), tools: b.Tools(wire.Dialect{Name: "anthropic", PlainNames: true})}
 	setPrefix(b, c.tools)
 	b.Merge(map[string]string{
-		"model": wire.UseID, "messages": wire.UseSystem, "system": wire.UseSystem, "tools": wire.UseServers, "maxtokens": wire.UseCap,
+		"model":     wire.UseID,
+		"messages":  wire.UseSystem,
+		"system":    wire.UseSystem,
+		"tools":     wire.UseServers,
+		"maxtokens": wire.UseCap,
 	})
 	checkExtra(b, version)
 	if err := b.Err(); err != nil {
@@ -61,32 +84,18 @@ func route(b *wire.Builder, version string) wire.Route {
 	base := b.Base("https://api.anthropic.com")
 	// The SDKs want the address without /v1, but people write it as for OpenAI.
 	base.Path = strings.TrimSuffix(strings.TrimSuffix(base.Path, "/"), "/v1")
-	r := wire.Route{URL: base.JoinPath("v1/messages").String(), KeyHeader: "X-Api-Key", Header: http.Header{"Anthropic-Version": {version}}}
-	if version >= currentVersion {
-		r.KeyHeader, r.KeyPrefix = "Authorization", "Bearer "
-	}
-	return r
+	return wire.Route{URL: base.JoinPath("v1/messages").String(), Header: http.Header{"Anthropic-Version": {version}}}
 }
 
-// outputLimits gives a model's largest reply, for want of a cap, and the largest that need not be streamed.
-func outputLimits(model string) (most, unstreamed int) {
-	has := func(parts ...string) bool {
-		return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(model, part) })
-	}
-	switch {
-	case has("claude-3-haiku", "claude-3-opus", "claude-3-sonnet"):
-		return 4096, wire.LongOutput
-	case has("claude-3-5"):
-		return 8192, wire.LongOutput
-	case has("opus-4-0", "opus-4-1", "opus-4-2025", "opus-4@", "4-opus"):
-		return 32000, 8192
-	}
-	return 64000, wire.LongOutput
+// outputLimits gives the cap to send for want of one, and the largest that need not be streamed.
+func outputLimits(f family.Family) (most, unstreamed int) {
+	const usual = 64000
+	return min(cmp.Or(f.MaxOutput, usual), usual), cmp.Or(f.MaxUnstreamed, wire.LongOutput)
 }
 
 func setOutput(b *wire.Builder) {
 	s := b.Settings
-	most, unstreamed := outputLimits(s.Model)
+	most, unstreamed := outputLimits(b.Family)
 	b.Body.Set("max_tokens", wire.Int(cmp.Or(s.MaxOutputTokens, most)))
 	long := s.MaxOutputTokens == 0 || s.MaxOutputTokens > unstreamed
 	if b.Stream(long) {
@@ -104,7 +113,8 @@ func setSampling(b *wire.Builder, version string) {
 	}
 	set := func(field string, value *float64) {
 		if value != nil && version >= currentVersion {
-			b.Refuse(field, "anthropic's API version %s has no %s; set api_version = %q on the model, or add %q to its unsupported list",
+			b.Refuse(field, "anthropic's API version %s has no %s; "+
+				"set api_version = %q on the model, or add %q to its unsupported list",
 				version, field, samplingVersion, field)
 			return
 		}
@@ -112,6 +122,14 @@ func setSampling(b *wire.Builder, version string) {
 	}
 	set("temperature", b.Settings.Temperature)
 	set("top_p", b.Settings.TopP)
+}
+
+// setTier sends nothing for the default tier, since a request that names none is never billed above it.
+func setTier(b *wire.Builder) {
+	if tier := b.Settings.ServiceTier; tier != "" && tier != provider.DefaultTier {
+		b.Refuse("service_tier", `anthropic has no %s tier that a request can ask for; `+
+			`remove it, or add "service_tier" to the model's unsupported list`, tier)
+	}
 }
 
 // setPrefix sets the tools and the system prompt. With caching, one breakpoint
@@ -151,16 +169,19 @@ func setPrefix(b *wire.Builder, tools []provider.Tool) {
 func checkExtra(b *wire.Builder, version string) {
 	for _, key := range []string{"temperature", "top_p", "top_k"} {
 		if version >= currentVersion && b.Extra.Get(key) != nil {
-			b.Refuse("extra_body", "anthropic's API version %s has no %s; set api_version = %q on the model", version, key, samplingVersion)
+			b.Refuse("extra_body", "anthropic's API version %s has no %s; set api_version = %q on the model",
+				version, key, samplingVersion)
 		}
 	}
 	var thinking struct {
 		Budget *int `json:"budget_tokens"`
 	}
-	most, _ := outputLimits(b.Settings.Model)
+	most, _ := outputLimits(b.Family)
 	most = cmp.Or(b.Settings.MaxOutputTokens, most)
-	if json.Unmarshal(b.Extra.Get("thinking"), &thinking) == nil && thinking.Budget != nil && (*thinking.Budget < 1024 || *thinking.Budget >= most) {
-		b.Refuse("extra_body", "thinking.budget_tokens must be at least 1024, and below max_output_tokens, which is %d", most)
+	if json.Unmarshal(b.Extra.Get("thinking"), &thinking) == nil && thinking.Budget != nil &&
+		(*thinking.Budget < 1024 || *thinking.Budget >= most) {
+		b.Refuse("extra_body",
+			"thinking.budget_tokens must be at least 1024, and below max_output_tokens, which is %d", most)
 	}
 }
 
@@ -168,8 +189,8 @@ func (c *codec) Tools() []provider.Tool { return c.tools }
 
 func (c *codec) Encode(conversation []provider.Message) []byte { return encode(c.head, conversation) }
 
-func (c *codec) CountRequest(ctx context.Context, conversation []provider.Message, apiKey string) (*http.Request, error) {
-	return c.count.Request(ctx, encode(c.countHead, conversation), apiKey)
+func (c *codec) CountRequest(ctx context.Context, conversation []provider.Message) (*http.Request, error) {
+	return c.count.Request(ctx, encode(c.countHead, conversation))
 }
 
 func (*codec) DecodeCount(response *http.Response) (int, error) {

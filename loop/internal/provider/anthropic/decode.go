@@ -2,8 +2,6 @@ package anthropic
 
 import (
 	"encoding/json"
-	"errors"
-	"fmt"
 	"net/http"
 	"strings"
 
@@ -14,6 +12,7 @@ import (
 type message struct {
 	Content    []json.RawMessage `json:"content"`
 	StopReason string            `json:"stop_reason"`
+	Model      json.RawMessage   `json:"model"`
 	Usage      usage             `json:"usage"`
 	Error      json.RawMessage   `json:"error"`
 }
@@ -25,35 +24,6 @@ type block struct {
 	ID       string          `json:"id"`
 	Name     string          `json:"name"`
 	Input    json.RawMessage `json:"input"`
-}
-
-type usage struct {
-	Input         int  `json:"input_tokens"`
-	Output        *int `json:"output_tokens"`
-	CacheRead     int  `json:"cache_read_input_tokens"`
-	CacheWrite    int  `json:"cache_creation_input_tokens"`
-	CacheCreation struct {
-		Short int `json:"ephemeral_5m_input_tokens"`
-		Long  int `json:"ephemeral_1h_input_tokens"`
-	} `json:"cache_creation"`
-	OutputDetails struct {
-		Thinking int `json:"thinking_tokens"`
-	} `json:"output_tokens_details"`
-}
-
-func (u *usage) convert() *provider.Usage {
-	if u.Output == nil || u.Input < 0 {
-		return nil
-	}
-	written := max(u.CacheWrite, u.CacheCreation.Short+u.CacheCreation.Long)
-	return wire.Checked(provider.Usage{
-		Input:          u.Input + u.CacheRead + written, // Anthropic counts the cache outside input_tokens.
-		CacheRead:      u.CacheRead,
-		CacheWrite:     written,
-		CacheWriteLong: u.CacheCreation.Long,
-		Output:         *u.Output,
-		Reasoning:      min(u.OutputDetails.Thinking, *u.Output),
-	})
 }
 
 func (c *codec) Decode(response *http.Response, conversation []provider.Message) (provider.Reply, error) {
@@ -76,7 +46,7 @@ func (*codec) Whole(body []byte, conversation []provider.Message) (provider.Repl
 }
 
 func (m *message) reply(conversation []provider.Message) (provider.Reply, error) {
-	reply := provider.Reply{Usage: m.Usage.convert()}
+	reply := provider.Reply{Usage: m.Usage.convert(), Model: wire.Text(m.Model)}
 	calls := wire.Calls{Conversation: conversation}
 	echo := []byte(openAssistant)
 	var text strings.Builder
@@ -112,31 +82,24 @@ func (m *message) reply(conversation []provider.Message) (provider.Reply, error)
 	if !plain {
 		reply.Message.Raw = append(echo, "]}"...)
 	}
-	var err error
-	reply.Finish, err = finish(m.StopReason, reply.Message)
-	return reply, err
+	return finish(m.StopReason, reply, conversation)
 }
 
-func finish(reason string, m provider.Message) (provider.Finish, error) {
+func finish(reason string, reply provider.Reply, conversation []provider.Message) (provider.Reply, error) {
 	switch reason {
 	case "end_turn", "stop_sequence":
-		return provider.Done, nil
 	case "max_tokens":
-		return provider.Length, nil
+		reply.Finish = provider.Length
 	case "refusal":
-		return provider.Refusal, nil
+		reply.Finish = provider.Refusal
 	case "model_context_window_exceeded":
-		return provider.Overflow, nil
-	case "pause_turn":
-		return provider.Paused, nil
+		reply.Finish = provider.Overflow
+	case "pause_turn", "compaction":
+		reply.Finish = provider.Paused
 	case "tool_use":
-		if len(m.Calls) == 0 {
-			return 0, errors.New("it ends for a tool call, but holds none")
-		}
-		return provider.Done, nil
+		return wire.EndedForCall(reply, conversation)
+	default:
+		return wire.EndedOddly(reply, reason, conversation)
 	}
-	if reason == "" && (m.Text != "" || len(m.Calls) > 0) {
-		return provider.Done, nil
-	}
-	return 0, fmt.Errorf("it ends with the unknown stop_reason %q", reason)
+	return reply, nil
 }

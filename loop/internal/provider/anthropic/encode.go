@@ -10,12 +10,14 @@ import (
 const openAssistant = `{"role":"assistant","content":[`
 
 func encode(head []byte, conversation []provider.Message) []byte {
+	conversation = wire.FromUser(conversation)
 	b := wire.Begin(head, conversation)
 	for i := range conversation {
 		b = wire.Comma(b)
 		switch m := &conversation[i]; {
 		case m.Role == provider.User:
-			b = appendText(append(b, `{"role":"user","content":[`...), wire.OrBlank(m.Text))
+			b = appendAttachments(append(b, `{"role":"user","content":[`...), m.Attachments)
+			b = appendText(b, wire.OrBlank(m.Text))
 		case m.Role == provider.ToolTurn:
 			b = append(b, `{"role":"user","content":[`...)
 			for _, result := range m.Results {
@@ -42,6 +44,23 @@ func appendText(b []byte, text string) []byte {
 	return append(wire.AppendField(wire.Comma(b), `{"type":"text","text":`, text), '}')
 }
 
+func appendAttachments(b []byte, attachments []provider.Attachment) []byte {
+	for _, attached := range attachments {
+		kind := "image"
+		if attached.IsPDF() {
+			kind = "document"
+		}
+		b = appendMedia(b, kind, attached.MediaType, attached.Base64)
+	}
+	return b
+}
+
+func appendMedia(b []byte, kind, mediaType, base64 string) []byte {
+	b = wire.AppendField(wire.Comma(b), `{"type":`, kind)
+	b = wire.AppendField(b, `,"source":{"type":"base64","media_type":`, mediaType)
+	return append(wire.AppendField(b, `,"data":`, base64), "}}"...)
+}
+
 func appendCall(b []byte, call provider.Call) []byte {
 	b = wire.AppendField(wire.Comma(b), `{"type":"tool_use","id":`, call.ID)
 	b = wire.AppendField(b, `,"name":`, wire.SafeName(call.Name))
@@ -66,8 +85,7 @@ func appendResult(b []byte, result provider.Result) []byte {
 		b = appendText(b, text)
 	}
 	for _, image := range images {
-		b = wire.AppendField(wire.Comma(b), `{"type":"image","source":{"type":"base64","media_type":`, image.MIMEType)
-		b = append(wire.AppendField(b, `,"data":`, image.Base64), "}}"...)
+		b = appendMedia(b, "image", image.MIMEType, image.Base64)
 	}
 	return append(b, "]}"...)
 }

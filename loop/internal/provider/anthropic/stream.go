@@ -16,21 +16,24 @@ type event struct {
 	Error   json.RawMessage `json:"error"`
 	Usage   json.RawMessage `json:"usage"`
 	Message struct {
+		Model json.RawMessage `json:"model"`
 		Usage json.RawMessage `json:"usage"`
 	} `json:"message"`
 	Delta struct {
-		Text        string `json:"text"`
-		Thinking    string `json:"thinking"`
-		Signature   string `json:"signature"`
-		PartialJSON string `json:"partial_json"`
-		StopReason  string `json:"stop_reason"`
+		Text        string          `json:"text"`
+		Thinking    string          `json:"thinking"`
+		Signature   string          `json:"signature"`
+		PartialJSON string          `json:"partial_json"`
+		StopReason  string          `json:"stop_reason"`
+		Summary     json.RawMessage `json:"content"`           // of a compaction
+		Encrypted   json.RawMessage `json:"encrypted_content"` // likewise
 	} `json:"delta"`
 }
 
 // A draft is a block put together from a stream's deltas.
 type draft struct {
-	start                            wire.Object
-	text, thinking, signature, input []byte
+	start                                     wire.Object
+	text, thinking, signature, input, summary []byte
 }
 
 // Streamed reports no usage for a stream that breaks: its count of output so far would pass for the bill.
@@ -46,11 +49,17 @@ func (*codec) Streamed(events *wire.Events, conversation []provider.Message) (pr
 		case "error":
 			err = wire.Failure(data)
 		case "message_start":
-			err = m.Usage.update(e.Message.Usage)
+			m.Model = e.Message.Model
+			wire.ReadUsage(e.Message.Usage, &m.Usage)
 			m.Usage.Output = nil
 		case "content_block_start":
 			start, parseErr := wire.ParseObject(e.Block)
-			drafts, err = append(drafts, draft{start: start}), cmp.Or(err, parseErr)
+			drafts = append(drafts, draft{start: start})
+			err = cmp.Or(err, parseErr)
+			if wire.Text(start.Get("type")) == "fallback" { // another model takes over
+				to, _ := wire.ParseObject(start.Get("to"))
+				m.Model = to.Get("model")
+			}
 		case "content_block_delta":
 			if e.Index < 0 || e.Index >= len(drafts) {
 				return provider.Reply{}, errors.New("the stream adds to a block that it never began")
@@ -58,7 +67,7 @@ func (*codec) Streamed(events *wire.Events, conversation []provider.Message) (pr
 			drafts[e.Index].add(&e)
 		case "message_delta":
 			m.StopReason = cmp.Or(e.Delta.StopReason, m.StopReason)
-			err = m.Usage.update(e.Usage)
+			wire.ReadUsage(e.Usage, &m.Usage)
 		}
 		if err != nil {
 			return provider.Reply{}, err
@@ -76,24 +85,15 @@ func (*codec) Streamed(events *wire.Events, conversation []provider.Message) (pr
 	return m.reply(conversation)
 }
 
-// update takes the counts that an event gives. They are totals so far, not increments.
-func (u *usage) update(raw json.RawMessage) error {
-	if !wire.Present(raw) {
-		return nil
-	}
-	before := *u
-	err := wire.Unmarshal(raw, u)
-	if u.Input == 0 && u.CacheRead == 0 && u.CacheWrite == 0 {
-		u.Input, u.CacheRead, u.CacheWrite = before.Input, before.CacheRead, before.CacheWrite
-	}
-	return err
-}
-
 func (d *draft) add(e *event) {
 	d.text = append(d.text, e.Delta.Text...)
 	d.thinking = append(d.thinking, e.Delta.Thinking...)
 	d.signature = append(d.signature, e.Delta.Signature...)
 	d.input = append(d.input, e.Delta.PartialJSON...)
+	d.summary = append(d.summary, wire.Text(e.Delta.Summary)...)
+	if wire.Present(e.Delta.Encrypted) {
+		d.start.Set("encrypted_content", e.Delta.Encrypted)
+	}
 }
 
 func (d *draft) block() json.RawMessage {
@@ -105,6 +105,7 @@ func (d *draft) block() json.RawMessage {
 	extend("text", d.text)
 	extend("thinking", d.thinking)
 	extend("signature", d.signature)
+	extend("content", d.summary)
 	if json.Valid(d.input) {
 		d.start.Set("input", d.input)
 	} else {

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/sweep/sweep/loop/internal/provider"
@@ -18,14 +18,16 @@ type response struct {
 		Content struct {
 			Parts []json.RawMessage `json:"parts"`
 		} `json:"content"`
-		FinishReason  string `json:"finishReason"`
-		FinishMessage string `json:"finishMessage"`
-		Continuation  string `json:"continuationToken"`
+		FinishReason  string          `json:"finishReason"`
+		FinishMessage string          `json:"finishMessage"`
+		Continuation  string          `json:"continuationToken"`
+		Grounding     json.RawMessage `json:"groundingMetadata"`
 	} `json:"candidates"`
 	Feedback struct {
 		BlockReason string `json:"blockReason"`
 	} `json:"promptFeedback"`
-	Usage *usage          `json:"usageMetadata"`
+	Model json.RawMessage `json:"modelVersion"`
+	Usage json.RawMessage `json:"usageMetadata"`
 	Error json.RawMessage `json:"error"`
 }
 
@@ -41,20 +43,54 @@ type part struct {
 }
 
 type usage struct {
-	Prompt     int `json:"promptTokenCount"`
-	ToolPrompt int `json:"toolUsePromptTokenCount"`
-	Cached     int `json:"cachedContentTokenCount"`
-	Candidates int `json:"candidatesTokenCount"`
-	Thoughts   int `json:"thoughtsTokenCount"`
-	Total      int `json:"totalTokenCount"`
+	Prompt      wire.Count `json:"promptTokenCount"`
+	ToolPrompt  wire.Count `json:"toolUsePromptTokenCount"`
+	Cached      wire.Count `json:"cachedContentTokenCount"`
+	Candidates  wire.Count `json:"candidatesTokenCount"`
+	Thoughts    wire.Count `json:"thoughtsTokenCount"`
+	Total       wire.Count `json:"totalTokenCount"`
+	ServiceTier string     `json:"serviceTier"`
+	TrafficType string     `json:"trafficType"` // Google Cloud's name for it
+
+	PromptDetails     modalities `json:"promptTokensDetails"`
+	ToolPromptDetails modalities `json:"toolUsePromptTokensDetails"`
+	CachedDetails     modalities `json:"cacheTokensDetails"`
+	CandidatesDetails modalities `json:"candidatesTokensDetails"`
+	wire.Bill
 }
 
-func (u *usage) convert() *provider.Usage {
-	if u == nil {
+type modalities []struct {
+	Modality string     `json:"modality"`
+	Tokens   wire.Count `json:"tokenCount"`
+}
+
+func (list modalities) of(modality string) (tokens int) {
+	for _, m := range list {
+		if m.Modality == modality {
+			tokens += int(m.Tokens)
+		}
+	}
+	return tokens
+}
+
+func readUsage(raw json.RawMessage) *provider.Usage {
+	var u usage
+	wire.ReadUsage(raw, &u)
+	if min(u.Prompt, u.ToolPrompt, u.Candidates) < 0 {
 		return nil
 	}
-	output := u.Candidates + u.Thoughts // Gemini counts thoughts apart, and leaves out any count of 0.
-	return wire.WithTotal(provider.Usage{Input: u.Prompt + u.ToolPrompt, CacheRead: u.Cached, Reasoning: u.Thoughts}, &output, u.Total)
+	// Gemini counts thoughts apart, and leaves out any count of 0.
+	total := wire.WithTotal(provider.Usage{
+		Input: int(u.Prompt + u.ToolPrompt), CacheRead: int(u.Cached),
+		Output: int(u.Candidates + u.Thoughts), Reasoning: int(u.Thoughts),
+		ServiceTier: strings.ToLower(cmp.Or(u.ServiceTier, strings.TrimPrefix(u.TrafficType, "TRAFFIC_TYPE_"))),
+		BilledUSD:   u.USD(),
+	}, true, int(u.Total))
+	total.AddExtra(provider.AudioInput, u.PromptDetails.of("AUDIO")+u.ToolPromptDetails.of("AUDIO"))
+	total.AddExtra(provider.AudioCacheRead, u.CachedDetails.of("AUDIO"))
+	total.AddExtra(provider.AudioOutput, u.CandidatesDetails.of("AUDIO"))
+	total.AddExtra(provider.ImageOutput, u.CandidatesDetails.of("IMAGE"))
+	return total
 }
 
 // A draft is a reply put together from responses.
@@ -62,13 +98,36 @@ type draft struct {
 	parts                        []json.RawMessage
 	finish, detail, continuation string
 	blocked                      bool
-	usage                        *usage
+	usage                        *provider.Usage
+	model                        string
+	queries                      []string // of Google Search, each once
+}
+
+func (d *draft) addQueries(metadata json.RawMessage) {
+	var grounding struct {
+		Queries []string `json:"webSearchQueries"`
+	}
+	wire.ReadUsage(metadata, &grounding)
+	for _, query := range grounding.Queries {
+		if query != "" && !slices.Contains(d.queries, query) {
+			d.queries = append(d.queries, query)
+		}
+	}
+}
+
+// searches is how many are billed: each query, or before Gemini 3 one for the whole request.
+func (d *draft) searches() int {
+	if strings.Contains(d.model, "gemini-1.") || strings.Contains(d.model, "gemini-2.") {
+		return min(len(d.queries), 1)
+	}
+	return len(d.queries)
 }
 
 func (d *draft) add(data []byte) error {
 	var r response
 	err := wire.Unmarshal(data, &r)
-	d.usage = cmp.Or(r.Usage, d.usage)
+	d.usage = cmp.Or(readUsage(r.Usage), d.usage)
+	d.model = cmp.Or(wire.Text(r.Model), d.model)
 	if wire.Present(r.Error) {
 		return wire.Failure(r.Error)
 	}
@@ -76,8 +135,13 @@ func (d *draft) add(data []byte) error {
 	if len(r.Candidates) > 0 {
 		c := r.Candidates[0]
 		d.parts = append(d.parts, c.Content.Parts...)
-		d.finish, d.detail, d.continuation = cmp.Or(c.FinishReason, d.finish), cmp.Or(c.FinishMessage, d.detail), cmp.Or(c.Continuation, d.continuation)
+		d.finish = cmp.Or(c.FinishReason, d.finish)
+		d.detail = cmp.Or(c.FinishMessage, d.detail)
+		d.continuation = cmp.Or(c.Continuation, d.continuation)
+		d.addQueries(c.Grounding)
 	}
+	// The queries and the usage may come in different pieces.
+	d.usage.AddExtra(provider.WebSearches, d.searches()-d.usage.Extra(provider.WebSearches))
 	return err
 }
 
@@ -92,7 +156,7 @@ func (*codec) Whole(body []byte, conversation []provider.Message) (provider.Repl
 		err = wire.Unreadable("it holds no candidate", body)
 	}
 	if err != nil {
-		return provider.Reply{Usage: d.usage.convert()}, err
+		return provider.Reply{Usage: d.usage}, err
 	}
 	return d.reply(conversation)
 }
@@ -117,7 +181,8 @@ func (d *draft) reply(conversation []provider.Message) (provider.Reply, error) {
 		earlier, d.parts = len(parts), append(parts, d.parts...)
 	}
 	reply, err := readParts(d.parts, earlier, conversation)
-	reply.Usage = d.usage.convert()
+	reply.Usage = d.usage
+	reply.Model = d.model
 	if err != nil {
 		return reply, err
 	}
@@ -126,7 +191,7 @@ func (d *draft) reply(conversation []provider.Message) (provider.Reply, error) {
 		if d.blocked {
 			reply.Finish = provider.Refusal
 		} else if len(d.parts) == 0 {
-			err = errors.New("its candidate has no content")
+			return wire.EndedEmpty(reply)
 		}
 	case "MAX_TOKENS":
 		reply.Finish = provider.Length
@@ -140,13 +205,16 @@ func (d *draft) reply(conversation []provider.Message) (provider.Reply, error) {
 		"IMAGE_SAFETY", "IMAGE_PROHIBITED_CONTENT", "IMAGE_RECITATION":
 		reply.Finish = provider.Refusal
 	case "MALFORMED_FUNCTION_CALL", "UNEXPECTED_TOOL_CALL", "TOO_MANY_TOOL_CALLS":
+		if len(reply.Message.Calls) > 0 && d.finish != "MALFORMED_FUNCTION_CALL" {
+			break // the calls are whole, and the loop answers one of a tool that it does not offer
+		}
 		// The model's own mistake. Retrying it out of sight would flatter the model, so it is a call that is not run.
-		calls := wire.Calls{Conversation: conversation}
+		calls := wire.Calls{Conversation: append(slices.Clip(conversation), reply.Message)}
 		call := calls.Add("", "malformed_call", nil)
 		call.Malformed = cmp.Or(d.detail, d.finish)
-		reply.Message = provider.Message{Text: reply.Message.Text, Calls: []provider.Call{call}}
+		reply.Message = provider.Message{Text: reply.Message.Text, Calls: append(reply.Message.Calls, call)}
 	default:
-		err = fmt.Errorf("it ends with finishReason %s %s", d.finish, d.detail)
+		return wire.EndedOddly(reply, d.finish, conversation)
 	}
 	return reply, err
 }

@@ -2,6 +2,7 @@ package gemini
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 
 	"github.com/sweep/sweep/loop/internal/provider"
@@ -25,6 +26,7 @@ func pauseOf(m *provider.Message) (p pause) {
 }
 
 func encode(head []byte, conversation []provider.Message) []byte {
+	conversation = wire.FromUser(conversation)
 	b := wire.Begin(head, conversation)
 	var token string
 	for i := range conversation {
@@ -35,7 +37,11 @@ func encode(head []byte, conversation []provider.Message) []byte {
 		b = wire.Comma(b)
 		switch {
 		case m.Role == provider.User:
-			b = appendText(append(b, `{"role":"user","parts":[`...), wire.OrBlank(m.Text))
+			b = append(b, `{"role":"user","parts":[`...)
+			for _, attached := range m.Attachments {
+				b = appendMedia(b, attached.MediaType, attached.Base64)
+			}
+			b = appendText(b, wire.OrBlank(m.Text))
 		case m.Role == provider.ToolTurn:
 			b = appendResults(append(b, `{"role":"user","parts":[`...), m.Results)
 		case len(m.Raw) > 0:
@@ -55,6 +61,11 @@ func encode(head []byte, conversation []provider.Message) []byte {
 
 func appendText(b []byte, text string) []byte {
 	return append(wire.AppendField(wire.Comma(b), `{"text":`, text), '}')
+}
+
+func appendMedia(b []byte, mediaType, base64 string) []byte {
+	b = wire.AppendField(wire.Comma(b), `{"inlineData":{"mimeType":`, mediaType)
+	return append(wire.AppendField(b, `,"data":`, base64), "}}"...)
 }
 
 func appendModel(b []byte, m *provider.Message) []byte {
@@ -86,12 +97,19 @@ func appendName(b []byte, name, id string) []byte {
 	return b
 }
 
-// appendResults puts images beside the results, where every generation of model takes them.
+// appendResults leaves its last turn open. Images get a turn of their own, which every generation of model
+// takes: a turn of results may hold nothing else.
 func appendResults(b []byte, results []provider.Result) []byte {
-	var images []provider.Image
+	var parts []byte
 	for _, result := range results {
-		text, shown := wire.Content(result, wire.GeminiImages)
-		images = append(images, shown...)
+		text, images := wire.Content(result, wire.GeminiImages)
+		if len(images) > 0 {
+			parts = append(wire.AppendField(parts, `,{"text":`, wire.ImagesHeading(result.Name)), '}')
+			text = cmp.Or(text, wire.ImagesFollow)
+		}
+		for _, image := range images {
+			parts = appendMedia(parts, image.MIMEType, image.Base64)
+		}
 		key := `,"response":{"output":`
 		if result.IsError {
 			key = `,"response":{"error":`
@@ -99,9 +117,8 @@ func appendResults(b []byte, results []provider.Result) []byte {
 		b = appendName(append(wire.Comma(b), `{"functionResponse":`...), result.Name, result.CallID)
 		b = append(wire.AppendField(b, key, text), "}}}"...)
 	}
-	for _, image := range images {
-		b = wire.AppendField(b, `,{"inlineData":{"mimeType":`, image.MIMEType)
-		b = append(wire.AppendField(b, `,"data":`, image.Base64), "}}"...)
+	if parts != nil {
+		b = append(append(b, `]},{"role":"user","parts":[`...), parts[1:]...)
 	}
 	return b
 }

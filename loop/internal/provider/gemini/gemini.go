@@ -14,8 +14,18 @@ import (
 	"github.com/sweep/sweep/loop/internal/provider/wire"
 )
 
-// KeyVariable is where the provider's key is usually kept.
-const KeyVariable = "GEMINI_API_KEY"
+// Spec describes the provider.
+var Spec = provider.Spec{
+	Name:          "gemini",
+	Vendor:        "gemini",
+	IDPrefix:      modelPrefix,
+	TelemetryName: "gcp.gemini",
+	KeyVariable:   "GEMINI_API_KEY",
+	KeyHeader:     func(_, _ string) provider.KeyHeader { return provider.KeyHeader{Name: "X-Goog-Api-Key"} },
+	NewCodec:      New,
+}
+
+const modelPrefix = "models/"
 
 type codec struct {
 	wire.Route
@@ -28,28 +38,36 @@ type codec struct {
 func New(s provider.Settings) (provider.Codec, error) {
 	b := wire.NewBuilder(s)
 	if s.PromptCache != "" {
-		b.Refuse("prompt_cache", `gemini caches by itself and has no setting for it; remove it, or add "prompt_cache" to the model's unsupported list`)
+		b.Refuse("prompt_cache", `gemini caches by itself and has no setting for it; `+
+			`remove it, or add "prompt_cache" to the model's unsupported list`)
 	}
 	setGeneration(b)
+	b.Tier("serviceTier", "standard")
 	if s.System != "" {
 		b.Body.Set("systemInstruction", append(wire.AppendField(nil, `{"parts":[{"text":`, s.System), "}]}"...))
 	}
 	c := &codec{tools: setTools(b)}
 	model := s.Model
 	if !strings.Contains(model, "/") {
-		model = "models/" + model
+		model = modelPrefix + model
 	}
 	base := b.Base("https://generativelanguage.googleapis.com")
 	version := cmp.Or(s.APIVersion, "v1beta")
 	base.Path = strings.TrimSuffix(strings.TrimSuffix(base.Path, "/"), "/"+version) + "/" + version + "/" + model
-	c.Route, c.count = route(*base, ":generateContent"), route(*base, ":countTokens")
+	c.Route = route(*base, ":generateContent")
+	c.count = route(*base, ":countTokens")
 	if b.Stream(s.BaseURL == "" && b.Long()) {
 		base.RawQuery = strings.TrimPrefix(base.RawQuery+"&alt=sse", "&")
 		c.Route = route(*base, ":streamGenerateContent")
 	}
 	b.Merge(map[string]string{
-		"model": wire.UseID, "contents": wire.UseSystem, "systeminstruction": wire.UseSystem, "tools": wire.UseServers,
-		"generationconfig.maxoutputtokens": wire.UseCap, "generationconfig.candidatecount": wire.UseOne, "continuationtoken": wire.NoState,
+		"model":                            wire.UseID,
+		"contents":                         wire.UseSystem,
+		"systeminstruction":                wire.UseSystem,
+		"tools":                            wire.UseServers,
+		"generationconfig.maxoutputtokens": wire.UseCap,
+		"generationconfig.candidatecount":  wire.UseOne,
+		"continuationtoken":                wire.NoState,
 	})
 	if err := b.Err(); err != nil {
 		return nil, err
@@ -57,13 +75,14 @@ func New(s provider.Settings) (provider.Codec, error) {
 	c.head = b.Body.Open("contents")
 	// Only a whole request can be counted with its tools and system prompt.
 	b.Body.Set("model", wire.String(model))
+	b.Body.Take("serviceTier")
 	c.countHead = append([]byte(`{"generateContentRequest":`), b.Body.Open("contents")...)
 	return c, nil
 }
 
 func route(model url.URL, method string) wire.Route {
 	model.Path += method
-	return wire.Route{URL: model.String(), KeyHeader: "X-Goog-Api-Key"}
+	return wire.Route{URL: model.String()}
 }
 
 func setGeneration(b *wire.Builder) {
@@ -73,7 +92,8 @@ func setGeneration(b *wire.Builder) {
 	b.Number(&config, "topP", "top_p", s.TopP, 1)
 	if s.Seed != nil {
 		if *s.Seed < math.MinInt32 || *s.Seed > math.MaxInt32 {
-			b.Refuse("seed", "gemini does not take %d; use a number from %d to %d", *s.Seed, math.MinInt32, math.MaxInt32)
+			b.Refuse("seed", "gemini does not take %d; use a number from %d to %d", *s.Seed, math.MinInt32,
+				math.MaxInt32)
 		}
 		config.Set("seed", wire.Int(*s.Seed))
 	}
@@ -82,11 +102,13 @@ func setGeneration(b *wire.Builder) {
 	}
 	switch {
 	case s.ReasoningEffort == "":
-	case strings.Contains(s.Model, "gemini-2"):
-		b.Refuse("reasoning_effort", "%s takes a budget, not a level; set extra_body = { generationConfig = { thinkingConfig = { thinkingBudget = 1024 } } }", s.Model)
+	case b.Family.BudgetOnly:
+		b.Refuse("reasoning_effort", "%s takes a budget, not a level; "+
+			"set extra_body = { generationConfig = { thinkingConfig = { thinkingBudget = 1024 } } }", s.Model)
 	default:
 		b.OneOf("reasoning_effort", s.ReasoningEffort, "minimal", "low", "medium", "high", "xhigh")
-		config.Set("thinkingConfig", append(wire.AppendField(nil, `{"thinkingLevel":`, strings.ToUpper(s.ReasoningEffort)), '}'))
+		level := wire.String(strings.ToUpper(s.ReasoningEffort))
+		config.Set("thinkingConfig", wire.Object{{Key: "thinkingLevel", Value: level}}.JSON())
 	}
 	b.Body.Set("generationConfig", config.JSON())
 }
@@ -110,8 +132,8 @@ func (c *codec) Tools() []provider.Tool { return c.tools }
 
 func (c *codec) Encode(conversation []provider.Message) []byte { return encode(c.head, conversation) }
 
-func (c *codec) CountRequest(ctx context.Context, conversation []provider.Message, apiKey string) (*http.Request, error) {
-	return c.count.Request(ctx, append(encode(c.countHead, conversation), '}'), apiKey)
+func (c *codec) CountRequest(ctx context.Context, conversation []provider.Message) (*http.Request, error) {
+	return c.count.Request(ctx, append(encode(c.countHead, conversation), '}'))
 }
 
 func (*codec) DecodeCount(response *http.Response) (int, error) {

@@ -3,24 +3,30 @@ package openai
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
-	"fmt"
 	"net/http"
+	"slices"
 
 	"github.com/sweep/sweep/loop/internal/provider"
 	"github.com/sweep/sweep/loop/internal/provider/wire"
+	"github.com/sweep/sweep/loop/internal/reasoning"
 )
 
 type completion struct {
-	Choices []choice        `json:"choices"`
-	Usage   *usage          `json:"usage"`
-	Error   json.RawMessage `json:"error"`
+	Choices     []choice        `json:"choices"`
+	Model       json.RawMessage `json:"model"`
+	ServiceTier json.RawMessage `json:"service_tier"`
+	Usage       json.RawMessage `json:"usage"`
+	Groq        struct {
+		Usage json.RawMessage `json:"usage"`
+	} `json:"x_groq"`
+	Error json.RawMessage `json:"error"`
 }
 
 type choice struct {
 	Message      *message        `json:"message"`
 	Delta        *message        `json:"delta"`
 	FinishReason string          `json:"finish_reason"`
+	Usage        json.RawMessage `json:"usage"` // Moonshot's streams
 	Error        json.RawMessage `json:"error"`
 }
 
@@ -37,7 +43,7 @@ type message struct {
 }
 
 type toolCall struct {
-	Index        *int            `json:"index"`
+	Index        *wire.Count     `json:"index"`
 	ID           json.RawMessage `json:"id"`
 	Function     function        `json:"function"`
 	ExtraContent json.RawMessage `json:"extra_content"`
@@ -48,32 +54,13 @@ type function struct {
 	Arguments json.RawMessage `json:"arguments"`
 }
 
-type usage struct {
-	Prompt        int  `json:"prompt_tokens"`
-	Completion    *int `json:"completion_tokens"`
-	Total         int  `json:"total_tokens"`
-	CacheHit      int  `json:"prompt_cache_hit_tokens"`     // DeepSeek
-	CacheRead     int  `json:"cache_read_input_tokens"`     // gateways to Anthropic
-	CacheCreation int  `json:"cache_creation_input_tokens"` // likewise
-	PromptDetails struct {
-		Cached     int `json:"cached_tokens"`
-		CacheWrite int `json:"cache_write_tokens"`
-	} `json:"prompt_tokens_details"`
-	CompletionDetails struct {
-		Reasoning int `json:"reasoning_tokens"`
-	} `json:"completion_tokens_details"`
-}
-
-func (u *usage) convert() *provider.Usage {
-	if u == nil {
-		return nil
+// usage returns the first usage that can be believed, of the places where servers put it.
+func (c *completion) usage() *provider.Usage {
+	usage := cmp.Or(wire.OpenAIUsage(c.Usage, c.ServiceTier), wire.OpenAIUsage(c.Groq.Usage, c.ServiceTier))
+	if usage == nil && len(c.Choices) > 0 {
+		return wire.OpenAIUsage(c.Choices[0].Usage, c.ServiceTier)
 	}
-	return wire.WithTotal(provider.Usage{
-		Input:      u.Prompt,
-		CacheRead:  cmp.Or(u.PromptDetails.Cached, u.CacheHit, u.CacheRead),
-		CacheWrite: cmp.Or(u.PromptDetails.CacheWrite, u.CacheCreation),
-		Reasoning:  u.CompletionDetails.Reasoning,
-	}, u.Completion, u.Total)
+	return usage
 }
 
 func (c *completion) failure() error {
@@ -90,32 +77,37 @@ func (c *codec) Decode(response *http.Response, conversation []provider.Message)
 	return wire.Decode(c, response, conversation)
 }
 
-func (*codec) Whole(body []byte, conversation []provider.Message) (provider.Reply, error) {
-	var c completion
-	err := wire.Unmarshal(body, &c)
+func (c *codec) Whole(body []byte, conversation []provider.Message) (provider.Reply, error) {
+	var whole completion
+	err := wire.Unmarshal(body, &whole)
 	if err == nil {
-		err = c.failure()
+		err = whole.failure()
 	}
-	if err == nil && (len(c.Choices) == 0 || c.Choices[0].Message == nil && c.Choices[0].FinishReason != "content_filter") {
+	if err == nil && !whole.holdsReply() {
 		err = wire.Unreadable("it holds no message", body)
 	}
 	if err != nil {
-		return provider.Reply{Usage: c.Usage.convert()}, err
+		return provider.Reply{Usage: whole.usage()}, err
 	}
-	m := c.Choices[0].Message
-	if m == nil {
-		m = &message{}
-	}
-	return m.reply(c.Choices[0].FinishReason, c.Usage, conversation)
+	first := whole.Choices[0]
+	reply, err := c.reply(cmp.Or(first.Message, &message{}), first.FinishReason, whole.usage(), conversation)
+	reply.Model = wire.Text(whole.Model)
+	return reply, err
 }
 
-func (m *message) reply(finish string, u *usage, conversation []provider.Message) (provider.Reply, error) {
+func (c *completion) holdsReply() bool {
+	return len(c.Choices) > 0 && (c.Choices[0].Message != nil || c.Choices[0].FinishReason == "content_filter")
+}
+
+func (c *codec) reply(
+	m *message, finish string, usage *provider.Usage, conversation []provider.Message,
+) (provider.Reply, error) {
 	content, thinking, err := readContent(m.Content)
-	answer, inline := wire.SplitThinking(content)
+	answer, inline := reasoning.SplitLeading(content)
 	reply := provider.Reply{
 		Message:   provider.Message{Text: cmp.Or(answer, m.Refusal)},
 		Reasoning: cmp.Or(wire.Text(m.ReasoningContent), wire.Text(m.Reasoning), thinking, inline),
-		Usage:     u.convert(),
+		Usage:     usage,
 	}
 	if err != nil {
 		return reply, err
@@ -131,30 +123,27 @@ func (m *message) reply(finish string, u *usage, conversation []provider.Message
 	if len(calls.List) == 0 {
 		content = reply.Message.Text
 	}
-	reply.Message.Raw = m.echo(content, calls.List)
-	reply.Finish, err = m.finish(finish, reply)
-	return reply, err
+	reply.Message.Raw = c.echo(m, content, calls.List)
+	return m.finish(finish, reply, conversation)
 }
 
-func (m *message) finish(reason string, reply provider.Reply) (provider.Finish, error) {
+func (m *message) finish(reason string, reply provider.Reply, conversation []provider.Message) (provider.Reply, error) {
 	called := len(reply.Message.Calls) > 0
 	switch {
 	case reason == "content_filter" || reason == "refusal" || m.Refusal != "":
-		return provider.Refusal, nil
+		reply.Finish = provider.Refusal
 	case reason == "length" || reason == "max_tokens":
-		return provider.Length, nil
+		reply.Finish = provider.Length
 	case reason == "model_length" || reason == "model_context_window_exceeded":
-		return provider.Overflow, nil
-	case reason == "error" || reason == "abort" || reason == "insufficient_system_resource":
-		return 0, fmt.Errorf("the server gave up with finish_reason %q", reason)
-	case called:
-		return provider.Done, nil
+		reply.Finish = provider.Overflow
 	case reason == "tool_calls" || reason == "function_call":
-		return 0, errors.New("it ends for a tool call, but holds none")
-	case reply.Message.Text == "" && (reason != "stop" || !wire.Present(m.Content) && reply.Reasoning == ""):
-		return 0, errors.New("its message has no content")
+		return wire.EndedForCall(reply, conversation)
+	case reason != "stop":
+		return wire.EndedOddly(reply, reason, conversation)
+	case !called && !wire.Present(m.Content) && reply.Reasoning == "":
+		return wire.EndedEmpty(reply)
 	}
-	return provider.Done, nil
+	return reply, nil
 }
 
 func readContent(raw json.RawMessage) (text, thinking string, err error) {
@@ -186,8 +175,17 @@ func readContent(raw json.RawMessage) (text, thinking string, err error) {
 }
 
 // echo returns the turn as it must be sent back, or nil if its text says it all.
-func (m *message) echo(content string, calls []provider.Call) json.RawMessage {
-	if len(calls) == 0 && !wire.Present(m.ReasoningDetails) && !wire.Present(m.ThinkingBlocks) && !wire.Present(m.ExtraContent) {
+func (c *codec) echo(m *message, content string, calls []provider.Call) json.RawMessage {
+	// Where there are tools, DeepSeek and its like want reasoning_content back from every turn.
+	var reasoning json.RawMessage
+	if len(calls) > 0 || len(c.tools) > 0 {
+		reasoning = m.ReasoningContent
+	}
+	if c.needsReasoning && !wire.Present(reasoning) {
+		reasoning = wire.String("")
+	}
+	kept := []json.RawMessage{m.ReasoningDetails, m.ThinkingBlocks, m.ExtraContent, reasoning}
+	if len(calls) == 0 && !slices.ContainsFunc(kept, wire.Present) {
 		return nil
 	}
 	extras := make([]json.RawMessage, len(m.ToolCalls))
@@ -203,8 +201,8 @@ func (m *message) echo(content string, calls []provider.Call) json.RawMessage {
 	keep(`,"reasoning_details":`, m.ReasoningDetails)
 	keep(`,"thinking_blocks":`, m.ThinkingBlocks)
 	keep(`,"extra_content":`, m.ExtraContent)
-	if len(calls) > 0 { // plain reasoning is wanted back only while the model is still at work
-		keep(`,"reasoning_content":`, m.ReasoningContent)
+	keep(`,"reasoning_content":`, reasoning)
+	if len(calls) > 0 { // this is wanted back only while the model is still at work
 		keep(`,"reasoning":`, m.Reasoning)
 	}
 	return append(b, '}')

@@ -2,6 +2,7 @@
 package openai
 
 import (
+	"cmp"
 	"encoding/json"
 	"strings"
 
@@ -9,19 +10,32 @@ import (
 	"github.com/sweep/sweep/loop/internal/provider/wire"
 )
 
-// KeyVariable is where the provider's key is usually kept.
-const KeyVariable = "OPENAI_API_KEY"
+// Spec describes the provider.
+var Spec = provider.Spec{
+	Name:          "openai",
+	Vendor:        "openai",
+	TelemetryName: "openai",
+	KeyVariable:   "OPENAI_API_KEY",
+	KeyHeader:     wire.OpenAIKeyHeader,
+	NewCodec:      New,
+}
 
 type codec struct {
 	wire.Route
 	tools []provider.Tool
 	head  []byte // up to the first message of the conversation
+
+	needsReasoning  bool // as in [family.Family]
+	noUserAfterTool bool // likewise
 }
 
 // New returns the codec for the settings, or a [provider.SettingError] for each that it cannot send.
 func New(s provider.Settings) (provider.Codec, error) {
 	b := wire.NewOpenAI(wire.NewBuilder(s))
-	if s.Seed != nil {
+	atMistral := strings.HasSuffix(b.Base.Hostname(), ".mistral.ai")
+	if s.Seed != nil && atMistral {
+		b.Body.Set("random_seed", wire.Int(*s.Seed))
+	} else if s.Seed != nil {
 		b.Body.Set("seed", wire.Int(*s.Seed))
 	}
 	if s.ReasoningEffort != "" {
@@ -36,13 +50,23 @@ func New(s provider.Settings) (provider.Codec, error) {
 		b.Body.Set("stream_options", []byte(`{"include_usage":true}`))
 	}
 	c := &codec{Route: b.Route("chat/completions"), tools: setTools(b)}
+	c.needsReasoning = b.Family.NeedsReasoning && !b.Family.Routed && len(c.tools) > 0
+	c.noUserAfterTool = b.Family.NoUserAfterTool || atMistral
 	if string(b.Extra.Get("n")) == "1" {
 		b.Body.Set("n", b.Extra.Take("n"))
 	}
 	b.Merge(map[string]string{
-		"model": wire.UseID, "models": wire.UseID, "messages": wire.UseSystem, "tools": wire.UseServers, "functions": wire.UseServers,
-		"maxtokens": wire.UseCap, "maxcompletiontokens": wire.UseCap, "npredict": wire.UseCap,
-		"n": wire.UseOne, "bestof": wire.UseOne, "ncmpl": wire.UseOne,
+		"model":               wire.UseID,
+		"models":              wire.UseID,
+		"messages":            wire.UseSystem,
+		"tools":               wire.UseServers,
+		"functions":           wire.UseServers,
+		"maxtokens":           wire.UseCap,
+		"maxcompletiontokens": wire.UseCap,
+		"npredict":            wire.UseCap,
+		"n":                   wire.UseOne,
+		"bestof":              wire.UseOne,
+		"ncmpl":               wire.UseOne,
 	})
 	if err := b.Err(); err != nil {
 		return nil, err
@@ -81,7 +105,8 @@ func setCache(b wire.OpenAI) {
 	case b.Settings.PromptCache == "short":
 		b.Body.Set("cache_control", []byte(`{"type":"ephemeral"}`))
 	case b.Settings.PromptCache == "long":
-		b.Refuse("prompt_cache", `this format does not report long cache writes apart, so they cannot be priced; use "short", or provider "anthropic"`)
+		b.Refuse("prompt_cache", `this format does not report long cache writes apart, so they cannot be priced; `+
+			`use "short", or provider "anthropic"`)
 	}
 }
 
@@ -109,16 +134,34 @@ func (c *codec) Encode(conversation []provider.Message) []byte {
 	for i := range conversation {
 		switch m := &conversation[i]; {
 		case m.Role == provider.ToolTurn:
-			b = appendResults(b, m.Results)
+			b = c.appendResults(b, m.Results)
+		case len(m.Attachments) > 0:
+			b = appendWithAttachments(wire.Comma(b), m)
 		case m.Role == provider.User:
 			b = append(wire.AppendField(wire.Comma(b), `{"role":"user","content":`, m.Text), '}')
 		case len(m.Raw) > 0:
 			b = append(wire.Comma(b), m.Raw...)
+		case c.needsReasoning:
+			b = append(appendAssistant(wire.Comma(b), m.Text, m.Calls, nil), `,"reasoning_content":""}`...)
 		default:
 			b = append(appendAssistant(wire.Comma(b), m.Text, m.Calls, nil), '}')
 		}
 	}
 	return append(b, "]}"...)
+}
+
+func appendWithAttachments(b []byte, m *provider.Message) []byte {
+	b = append(b, `{"role":"user","content":[`...)
+	for _, attached := range m.Attachments {
+		if attached.IsPDF() {
+			b = wire.AppendField(b, `{"type":"file","file":{"filename":`, attached.FileName())
+			b = wire.AppendField(b, `,"file_data":`, attached.DataURL())
+		} else {
+			b = wire.AppendField(b, `{"type":"image_url","image_url":{"url":`, attached.DataURL())
+		}
+		b = append(b, "}},"...)
+	}
+	return append(wire.AppendField(b, `{"type":"text","text":`, m.Text), "}]}"...)
 }
 
 // appendAssistant leaves the message open. Each of extras is its call's extra_content.
@@ -145,21 +188,23 @@ func appendAssistant(b []byte, text string, calls []provider.Call, extras []json
 }
 
 // appendResults sends images in a user message after the results, since a tool message holds only text.
-func appendResults(b []byte, results []provider.Result) []byte {
+func (c *codec) appendResults(b []byte, results []provider.Result) []byte {
 	var parts []byte
 	for _, result := range results {
 		text, images := wire.Content(result, wire.CommonImages)
 		if len(images) > 0 {
-			parts = append(wire.AppendField(parts, `,{"type":"text","text":`, "Images from the tool call "+result.CallID+":"), '}')
-			if text == "" {
-				text = "The images follow."
-			}
+			parts = append(wire.AppendField(parts, `,{"type":"text","text":`, wire.ImagesHeading(result.CallID)), '}')
+			text = cmp.Or(text, wire.ImagesFollow)
 		}
 		for _, image := range images {
-			parts = append(wire.AppendField(parts, `,{"type":"image_url","image_url":{"url":`, wire.DataURL(image)), "}}"...)
+			parts = wire.AppendField(parts, `,{"type":"image_url","image_url":{"url":`, wire.DataURL(image))
+			parts = append(parts, "}}"...)
 		}
 		b = wire.AppendField(wire.Comma(b), `{"role":"tool","tool_call_id":`, result.CallID)
 		b = append(wire.AppendField(b, `,"content":`, text), '}')
+	}
+	if parts != nil && c.noUserAfterTool {
+		b = append(b, `,{"role":"assistant","content":"I will look at the images."}`...)
 	}
 	if parts != nil {
 		b = append(append(append(b, `,{"role":"user","content":[`...), parts[1:]...), "]}"...)

@@ -30,10 +30,12 @@ type draftDetail struct {
 	text   []byte
 }
 
-func (*codec) Streamed(events *wire.Events, conversation []provider.Message) (provider.Reply, error) {
+func (c *codec) Streamed(events *wire.Events, conversation []provider.Message) (provider.Reply, error) {
 	var (
 		d      = draft{byIndex: map[int]*draftCall{}}
-		used   *usage
+		used   *provider.Usage
+		model  string
+		tier   json.RawMessage
 		finish string
 		done   bool
 	)
@@ -43,20 +45,27 @@ func (*codec) Streamed(events *wire.Events, conversation []provider.Message) (pr
 		}
 		var chunk completion
 		err := cmp.Or(wire.Unmarshal(data, &chunk), chunk.failure())
-		used = cmp.Or(chunk.Usage, used)
+		if wire.Present(chunk.ServiceTier) {
+			tier = chunk.ServiceTier
+		}
+		chunk.ServiceTier = tier
+		used = cmp.Or(chunk.usage(), used)
+		model = cmp.Or(wire.Text(chunk.Model), model)
 		if err == nil && len(chunk.Choices) > 0 {
 			finish = cmp.Or(chunk.Choices[0].FinishReason, finish)
 			err = d.add(cmp.Or(chunk.Choices[0].Delta, chunk.Choices[0].Message))
 		}
 		if err != nil {
-			return provider.Reply{Usage: used.convert()}, err
+			return provider.Reply{Usage: used}, err
 		}
 	}
 	// A reply that is whole but lost its usage was paid for: it is kept, at an unknown cost.
 	if !done && finish == "" {
-		return provider.Reply{Usage: used.convert()}, events.Unfinished()
+		return provider.Reply{Usage: used}, events.Unfinished()
 	}
-	return d.message().reply(finish, used, conversation)
+	reply, err := c.reply(d.message(), finish, used, conversation)
+	reply.Model = model
+	return reply, err
 }
 
 func (d *draft) add(delta *message) error {
@@ -88,7 +97,7 @@ func (d *draft) add(delta *message) error {
 func (d *draft) addCall(piece toolCall) {
 	index := -1
 	if piece.Index != nil {
-		index = *piece.Index
+		index = int(*piece.Index)
 	}
 	call, id := d.byIndex[index], wire.Text(piece.ID)
 	if call == nil || piece.Function.Name != "" && call.Function.Name != "" &&

@@ -3,20 +3,23 @@ package responses
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"net/http"
 
 	"github.com/sweep/sweep/loop/internal/provider"
 	"github.com/sweep/sweep/loop/internal/provider/wire"
+	"github.com/sweep/sweep/loop/internal/reasoning"
 )
 
 type response struct {
-	Status     string            `json:"status"`
-	Output     []json.RawMessage `json:"output"`
-	Usage      *usage            `json:"usage"`
-	Error      json.RawMessage   `json:"error"`
-	Incomplete struct {
+	Status      string            `json:"status"`
+	Output      []json.RawMessage `json:"output"`
+	Model       json.RawMessage   `json:"model"`
+	ServiceTier json.RawMessage   `json:"service_tier"`
+	Usage       json.RawMessage   `json:"usage"`
+	ToolUsage   json.RawMessage   `json:"tool_usage"`
+	Error       json.RawMessage   `json:"error"`
+	Incomplete  struct {
 		Reason string `json:"reason"`
 	} `json:"incomplete_details"`
 }
@@ -37,33 +40,41 @@ type part struct {
 	Refusal string `json:"refusal"`
 }
 
-type usage struct {
-	Input        int  `json:"input_tokens"`
-	Output       *int `json:"output_tokens"`
-	Total        int  `json:"total_tokens"`
-	InputDetails struct {
-		Cached       int `json:"cached_tokens"`
-		CacheWrite   int `json:"cache_write_tokens"`
-		WriteDetails struct {
-			Long int `json:"ttl_12h_tokens"`
-		} `json:"cache_write_tokens_details"`
-	} `json:"input_tokens_details"`
-	OutputDetails struct {
-		Reasoning int `json:"reasoning_tokens"`
-	} `json:"output_tokens_details"`
+// billedItems are the calls of OpenAI's own tools that have a fee.
+var billedItems = map[string]string{
+	"web_search_call":       provider.WebSearches,
+	"file_search_call":      provider.FileSearches,
+	"code_interpreter_call": provider.CodeRuns,
+	"image_generation_call": provider.ToolImages,
 }
 
-func (u *usage) convert() *provider.Usage {
-	if u == nil {
-		return nil
+func (r *response) usage() *provider.Usage {
+	calls := map[string]int{}
+	for _, raw := range r.Output {
+		var call struct {
+			Type   string `json:"type"`
+			Action struct {
+				Type string `json:"type"`
+			} `json:"action"`
+		}
+		wire.ReadUsage(raw, &call)
+		// Opening a page that a search found, or looking in it, has no fee.
+		if kind := billedItems[call.Type]; kind != "" && cmp.Or(call.Action.Type, "search") == "search" {
+			calls[kind]++
+		}
 	}
-	return wire.WithTotal(provider.Usage{
-		Input:          u.Input,
-		CacheRead:      u.InputDetails.Cached,
-		CacheWrite:     u.InputDetails.CacheWrite,
-		CacheWriteLong: u.InputDetails.WriteDetails.Long,
-		Reasoning:      u.OutputDetails.Reasoning,
-	}, u.Output, u.Total)
+	var tools struct {
+		WebSearch struct {
+			Requests wire.Count `json:"num_requests"`
+		} `json:"web_search"`
+	}
+	wire.ReadUsage(r.ToolUsage, &tools)
+	calls[provider.WebSearches] = cmp.Or(int(tools.WebSearch.Requests), calls[provider.WebSearches])
+	usage := wire.OpenAIUsage(r.Usage, r.ServiceTier)
+	for kind, count := range calls {
+		usage.AddExtra(kind, count-usage.Extra(kind)) // a gateway's usage may have counted them already
+	}
+	return usage
 }
 
 func (c *codec) Decode(response *http.Response, conversation []provider.Message) (provider.Reply, error) {
@@ -73,10 +84,10 @@ func (c *codec) Decode(response *http.Response, conversation []provider.Message)
 func (*codec) Whole(body []byte, conversation []provider.Message) (provider.Reply, error) {
 	var r response
 	if err := wire.Unmarshal(body, &r); err != nil {
-		return provider.Reply{Usage: r.Usage.convert()}, err
+		return provider.Reply{Usage: r.usage()}, err
 	}
 	if r.Output == nil && r.Status == "" && !wire.Present(r.Error) {
-		return provider.Reply{Usage: r.Usage.convert()}, wire.Unreadable("it holds no output", body)
+		return provider.Reply{Usage: r.usage()}, wire.Unreadable("it holds no output", body)
 	}
 	return r.reply(conversation)
 }
@@ -120,7 +131,7 @@ type turn struct {
 }
 
 func (r *response) reply(conversation []provider.Message) (provider.Reply, error) {
-	reply := provider.Reply{Usage: r.Usage.convert()}
+	reply := provider.Reply{Usage: r.usage(), Model: wire.Text(r.Model)}
 	if wire.Present(r.Error) {
 		return reply, wire.Failure(r.Error)
 	}
@@ -130,7 +141,7 @@ func (r *response) reply(conversation []provider.Message) (provider.Reply, error
 			return reply, err
 		}
 	}
-	answer, inline := wire.SplitThinking(cmp.Or(t.answer, t.commentary))
+	answer, inline := reasoning.SplitLeading(cmp.Or(t.answer, t.commentary))
 	reply.Message = provider.Message{Text: answer, Calls: t.calls.List}
 	reply.Reasoning = cmp.Or(t.reasoning, inline)
 	// Reasoning that nothing follows is refused.
@@ -142,10 +153,12 @@ func (r *response) reply(conversation []provider.Message) (provider.Reply, error
 		reply.Finish = provider.Refusal
 	case r.Incomplete.Reason == "max_output_tokens" || r.Incomplete.Reason == "max_messages":
 		reply.Finish = provider.Length
+	case r.Status == "incomplete" && r.Incomplete.Reason != "":
+		return wire.EndedOddly(reply, r.Incomplete.Reason, conversation)
 	case r.Status != "completed" && r.Status != "":
 		return reply, fmt.Errorf("its status is %q %s", r.Status, r.Incomplete.Reason)
 	case t.last == "":
-		return reply, errors.New("it holds no output")
+		return wire.EndedEmpty(reply)
 	}
 	return reply, nil
 }

@@ -12,8 +12,15 @@ import (
 	"github.com/sweep/sweep/loop/internal/provider/wire"
 )
 
-// KeyVariable is where the provider's key is usually kept.
-const KeyVariable = "OPENAI_API_KEY"
+// Spec describes the provider.
+var Spec = provider.Spec{
+	Name:          "openai-responses",
+	Vendor:        "openai",
+	TelemetryName: "openai",
+	KeyVariable:   "OPENAI_API_KEY",
+	KeyHeader:     wire.OpenAIKeyHeader,
+	NewCodec:      New,
+}
 
 const minOutputTokens = 16
 
@@ -28,7 +35,8 @@ type codec struct {
 func New(s provider.Settings) (provider.Codec, error) {
 	b := wire.NewOpenAI(wire.NewBuilder(s))
 	if s.Seed != nil {
-		b.Refuse("seed", `openai-responses has no seed; use provider "openai", or add "seed" to the model's unsupported list`)
+		b.Refuse("seed", `openai-responses has no seed; `+
+			`use provider "openai", or add "seed" to the model's unsupported list`)
 	}
 	if s.ReasoningEffort != "" {
 		b.Body.Set("reasoning", append(wire.AppendField(nil, `{"effort":`, s.ReasoningEffort), '}'))
@@ -36,7 +44,8 @@ func New(s provider.Settings) (provider.Codec, error) {
 	if s.MaxOutputTokens >= minOutputTokens {
 		b.Body.Set("max_output_tokens", wire.Int(s.MaxOutputTokens))
 	} else if s.MaxOutputTokens > 0 {
-		b.Refuse("max_output_tokens", "openai-responses does not take %d; use %d or more", s.MaxOutputTokens, minOutputTokens)
+		b.Refuse("max_output_tokens", "openai-responses does not take %d; use %d or more", s.MaxOutputTokens,
+			minOutputTokens)
 	}
 	b.Cache("12h")
 	if b.Stream(b.Own && b.Long()) {
@@ -50,15 +59,23 @@ func New(s provider.Settings) (provider.Codec, error) {
 	}
 	c := &codec{Route: b.Route("responses"), count: b.Route("responses/input_tokens"), tools: setTools(b)}
 	b.Merge(map[string]string{
-		"model": wire.UseID, "input": wire.UseSystem, "instructions": wire.UseSystem, "tools": wire.UseServers, "maxoutputtokens": wire.UseCap,
-		"n": wire.UseOne, "previousresponseid": wire.NoState, "conversation": wire.NoState, "background": wire.NoState,
+		"model":              wire.UseID,
+		"input":              wire.UseSystem,
+		"instructions":       wire.UseSystem,
+		"tools":              wire.UseServers,
+		"maxoutputtokens":    wire.UseCap,
+		"n":                  wire.UseOne,
+		"previousresponseid": wire.NoState,
+		"conversation":       wire.NoState,
+		"background":         wire.NoState,
 	})
 	if err := b.Err(); err != nil {
 		return nil, err
 	}
 	c.head = b.Body.Open("input")
 	c.countHead = slices.DeleteFunc(b.Body, func(m wire.Member) bool {
-		return !slices.Contains([]string{"model", "instructions", "tools", "tool_choice", "parallel_tool_calls", "reasoning", "text"}, m.Key)
+		return !slices.Contains([]string{"model", "instructions", "tools", "tool_choice", "parallel_tool_calls",
+			"reasoning", "text"}, m.Key)
 	}).Open("input")
 	return c, nil
 }
@@ -83,8 +100,8 @@ func (c *codec) Tools() []provider.Tool { return c.tools }
 
 func (c *codec) Encode(conversation []provider.Message) []byte { return encode(c.head, conversation) }
 
-func (c *codec) CountRequest(ctx context.Context, conversation []provider.Message, apiKey string) (*http.Request, error) {
-	return c.count.Request(ctx, encode(c.countHead, conversation), apiKey)
+func (c *codec) CountRequest(ctx context.Context, conversation []provider.Message) (*http.Request, error) {
+	return c.count.Request(ctx, encode(c.countHead, conversation))
 }
 
 func (*codec) DecodeCount(response *http.Response) (int, error) {
@@ -96,6 +113,8 @@ func encode(head []byte, conversation []provider.Message) []byte {
 	for i := range conversation {
 		m := &conversation[i]
 		switch items := bytes.TrimSpace(m.Raw); {
+		case len(m.Attachments) > 0:
+			b = appendWithAttachments(wire.Comma(b), m)
 		case m.Role == provider.User:
 			b = append(wire.AppendField(wire.Comma(b), `{"role":"user","content":`, m.Text), '}')
 		case m.Role == provider.ToolTurn:
@@ -114,6 +133,20 @@ func encode(head []byte, conversation []provider.Message) []byte {
 		}
 	}
 	return append(b, "]}"...)
+}
+
+func appendWithAttachments(b []byte, m *provider.Message) []byte {
+	b = append(b, `{"role":"user","content":[`...)
+	for _, attached := range m.Attachments {
+		if attached.IsPDF() {
+			b = wire.AppendField(b, `{"type":"input_file","filename":`, attached.FileName())
+			b = wire.AppendField(b, `,"file_data":`, attached.DataURL())
+		} else {
+			b = wire.AppendField(b, `{"type":"input_image","detail":"auto","image_url":`, attached.DataURL())
+		}
+		b = append(b, "},"...)
+	}
+	return append(wire.AppendField(b, `{"type":"input_text","text":`, m.Text), "}]}"...)
 }
 
 func appendText(b []byte, text string) []byte {

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sweep/sweep/loop/internal/blame"
 	"github.com/sweep/sweep/loop/internal/provider"
 )
 
@@ -19,6 +20,7 @@ type failure struct {
 	status  int    // the HTTP status that the body gives, if any
 	wait    time.Duration
 	final   bool
+	foreign bool // it is not JSON, so it comes from something in front of the provider
 }
 
 func (f *failure) Error() string { return f.message }
@@ -31,11 +33,13 @@ func parseFailure(body []byte) *failure {
 	if list := Elements(body); len(list) > 0 {
 		body = list[0]
 	}
-	object, _ := ParseObject(body)
+	object, err := ParseObject(body)
+	f.foreign = err != nil && bytes.Contains(bytes.ToLower(body), []byte("<html"))
 	if inner, err := ParseObject(object.Get("error")); err == nil {
 		object = inner
 	}
-	f.message = cmp.Or(Text(object.Get("message")), Text(object.Get("error")), Text(object.Get("detail")), f.message)
+	f.message = cmp.Or(Text(object.Get("message")), Text(object.Get("Message")), Text(object.Get("error")),
+		Text(object.Get("detail")), f.message)
 	if metadata, err := ParseObject(object.Get("metadata")); err == nil {
 		f.message = Paragraphs(f.message, Text(metadata.Get("raw"))) // OpenRouter keeps the upstream error here
 	}
@@ -80,55 +84,51 @@ func (f *failure) meant(status int) int {
 	return http.StatusInternalServerError
 }
 
-// finish recognises a conversation that is too long, or that a filter declined.
-func (f *failure) finish(status int) (provider.Finish, bool) {
-	switch status = f.meant(status); status {
-	case http.StatusBadRequest, http.StatusRequestEntityTooLarge, http.StatusUnprocessableEntity, http.StatusInternalServerError:
-		// An output cap that alone passes the model's limit is a wrong setting, not a long conversation.
-		if !f.says("max_tokens is too large", "cannot be greater than max_model_len") && f.says(
-			"context_length_exceeded", "exceed_context_size", "maximum context length", "prompt is too long", "input is too long",
-			"exceeds the context window", "exceed context limit", "exceeds the available context size", "exceeds the context length",
-			"exceeds the maximum number of tokens", "maximum prompt length", "longer than the maximum model length",
-			"context length exceeded", "context window exceeded", "greater than the context length", "request_too_large") {
-			return provider.Overflow, true
-		}
-	}
-	if status == http.StatusBadRequest && f.says(`"content_filter"`, "content_policy_violation", "bio_policy", "flagged as potentially violating") ||
-		status == http.StatusForbidden && f.says("input was flagged") {
-		return provider.Refusal, true
-	}
-	return provider.Done, false
-}
-
 func (f *failure) classify(status int) *provider.Error {
-	e := &provider.Error{Status: status, Message: f.message, RetryAfter: f.wait, Fault: provider.Fatal}
+	e := &provider.Error{Status: status, Message: f.message, RetryAfter: f.wait, Fault: blame.Fatal}
 	switch status = f.meant(status); {
+	case f.capFillsWindow():
+		e.Fault = blame.Rejected
+		e.Hint = "the cap on output leaves the prompt no room in this model's context: lower max_output_tokens"
 	case status < http.StatusBadRequest:
 		e.Hint = "a redirect to another address is not followed with the key: set base_url to that address"
 	case status >= http.StatusInternalServerError, status == http.StatusRequestTimeout, status == http.StatusConflict:
-		e.Fault = provider.Transient
+		e.Fault = blame.Transient
+	case f.foreign && (status == http.StatusForbidden || status == http.StatusNotFound):
+		e.Fault = blame.Unreachable
+		e.Hint = "this page is not from a model's API: check base_url"
 	case status == http.StatusPaymentRequired, f.quotaSpent(status):
 		e.Hint = "the quota is spent: add credit or wait for it to renew"
+		if status == http.StatusTooManyRequests {
+			e.Fault = blame.Quota
+		}
 	case status == http.StatusTooManyRequests && f.says("request too large"):
-		e.Fault, e.Hint = provider.Rejected, "this one request is over the account's limit for a minute"
+		e.Fault = blame.Rejected
+		e.Hint = "this one request is over the account's limit for a minute"
 	case status == http.StatusTooManyRequests:
-		e.Fault = provider.Throttled
+		e.Fault = blame.Throttled
 	case status == http.StatusUnauthorized, f.says("api_key_invalid", "api key not valid"):
 		e.Hint = "check the model's api_key"
 	case status == http.StatusForbidden:
-		e.Fault, e.Hint = provider.Forbidden, "check that the api_key may use this model"
-	case status == http.StatusNotFound, status == http.StatusMethodNotAllowed, f.says("model_not_found", "not a valid model id", "invalid model"):
+		e.Fault = blame.Forbidden
+		e.Hint = "check that the api_key may use this model"
+	case status == http.StatusNotFound, status == http.StatusMethodNotAllowed,
+		f.says("model_not_found", "not a valid model id", "invalid model", "model identifier is invalid",
+			"with on-demand throughput isn"):
 		e.Hint = "check the model's id and base_url"
 	default:
-		e.Fault = provider.Rejected
+		e.Fault = blame.Rejected
 	}
 	return e
 }
 
 func (f *failure) quotaSpent(status int) bool {
 	switch {
-	case f.says("insufficient_quota", "billing_error", "billing_hard_limit", "billing_not_active", "credit balance is too low",
-		"insufficient credits", "insufficient balance", "specified api usage limits", "spend_limit"):
+	case status == http.StatusTooManyRequests && f.says("#token-limit", "allocated quota exceeded", "allocationquota"):
+		return false // Alibaba gives its limit for a minute the code of a spent quota
+	case f.says("insufficient_quota", "billing_error", "billing_hard_limit", "billing_not_active",
+		"credit balance is too low", "insufficient credits", "insufficient balance", "specified api usage limits",
+		"spend_limit"):
 		return true
 	case status != http.StatusTooManyRequests:
 		return false
@@ -136,5 +136,5 @@ func (f *failure) quotaSpent(status int) bool {
 		// Gemini calls its limit for a minute a quota too.
 		return f.says("perday", "per day", "limit: 0,", "spending cap", "credits are depleted")
 	}
-	return f.says("quota") && !f.says("minute", "second", "rate limit")
+	return f.says("too many tokens per day") || f.says("quota") && !f.says("minute", "second", "rate limit")
 }

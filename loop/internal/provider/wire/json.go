@@ -6,43 +6,25 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"io"
 	"slices"
-	"unicode/utf8"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
 )
+
+// longEscapes spells three control characters as requests always have. A simulated
+// model's luck is a hash of the request, so another spelling would change its answers.
+var longEscapes = strings.NewReplacer(`\\`, `\\`, `\r`, `\u000d`, `\b`, `\u0008`, `\f`, `\u000c`)
 
 // AppendString appends s as a JSON string. Invalid UTF-8 becomes U+FFFD.
 func AppendString(b []byte, s string) []byte {
-	const hex = "0123456789abcdef"
-	b = append(b, '"')
-	start := 0
-	for i := 0; i < len(s); {
-		c := s[i]
-		if c >= utf8.RuneSelf {
-			r, size := utf8.DecodeRuneInString(s[i:])
-			if r == utf8.RuneError && size == 1 {
-				b = append(append(b, s[start:i]...), "\uFFFD"...)
-				start = i + 1
-			}
-			i += size
-			continue
-		}
-		if i++; c >= ' ' && c != '"' && c != '\\' {
-			continue
-		}
-		b = append(b, s[start:i-1]...)
-		start = i
-		switch c {
-		case '"', '\\':
-			b = append(b, '\\', c)
-		case '\n':
-			b = append(b, '\\', 'n')
-		case '\t':
-			b = append(b, '\\', 't')
-		default:
-			b = append(b, '\\', 'u', '0', '0', hex[c>>4], hex[c&0xf])
-		}
+	start := len(b)
+	b, _ = jsontext.AppendQuote(b, s) // it complains only of invalid UTF-8
+	if strings.Contains(s, "\r") || strings.Contains(s, "\b") || strings.Contains(s, "\f") {
+		b = append(b[:start], longEscapes.Replace(string(b[start:]))...)
 	}
-	return append(append(b, s[start:]...), '"')
+	return b
 }
 
 // AppendField appends literal JSON, then s as a string.
@@ -64,14 +46,8 @@ func Text(raw json.RawMessage) string {
 	if len(raw) < 2 || raw[0] != '"' {
 		return ""
 	}
-	if bytes.IndexByte(raw, '\\') < 0 && utf8.Valid(raw) {
-		return string(raw[1 : len(raw)-1])
-	}
-	var s string
-	if json.Unmarshal(raw, &s) != nil {
-		return ""
-	}
-	return s
+	text, _ := jsontext.AppendUnquote(nil, raw) // raw has been parsed, so at worst a character becomes U+FFFD
+	return string(text)
 }
 
 // Present reports whether raw holds a value other than null.
@@ -106,24 +82,33 @@ type Member struct {
 
 var errNotObject = errors.New("not a JSON object")
 
+// lenient takes what encoding/json does.
+var lenient = []jsontext.Options{jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)}
+
 // ParseObject reads a JSON object.
 func ParseObject(raw []byte) (Object, error) {
-	decoder := json.NewDecoder(bytes.NewReader(raw))
-	if open, err := decoder.Token(); err != nil || open != json.Delim('{') || !json.Valid(raw) {
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(raw), lenient...)
+	if open, err := decoder.ReadToken(); err != nil || open.Kind() != '{' {
 		return nil, errNotObject
 	}
 	object := Object{}
-	for decoder.More() {
-		key, err := decoder.Token()
+	for {
+		token, err := decoder.ReadToken()
 		if err != nil {
-			return nil, err
+			return nil, errNotObject
 		}
-		var member Member
-		member.Key, _ = key.(string)
-		if err := decoder.Decode(&member.Value); err != nil {
-			return nil, err
+		if token.Kind() == '}' {
+			break
 		}
-		object = append(object, member)
+		key := token.String()
+		value, err := decoder.ReadValue()
+		if err != nil {
+			return nil, errNotObject
+		}
+		object = append(object, Member{key, bytes.Clone(value)})
+	}
+	if _, err := decoder.ReadToken(); !errors.Is(err, io.EOF) {
+		return nil, errNotObject
 	}
 	return object, nil
 }

@@ -2,10 +2,10 @@ package wire
 
 import (
 	"net/url"
-	"regexp"
-	"strconv"
 	"strings"
-	"sync"
+
+	"github.com/sweep/sweep/loop/internal/provider"
+	"github.com/sweep/sweep/loop/internal/provider/family"
 )
 
 // OpenAI is what the Chat Completions and Responses formats have in common.
@@ -20,7 +20,7 @@ func NewOpenAI(b *Builder) OpenAI {
 	s := b.Settings
 	o := OpenAI{Builder: b, Base: b.Base("https://api.openai.com/v1")}
 	host := o.Base.Hostname()
-	o.Own = strings.HasSuffix(host, "api.openai.com") || strings.HasSuffix(host, ".openai.azure.com")
+	o.Own = strings.HasSuffix(host, "api.openai.com") || strings.HasSuffix(host, azureSuffix)
 	b.Body.Set("model", String(s.Model))
 	hottest := 100.0 // compatible servers set their own bounds
 	if o.Own {
@@ -29,6 +29,7 @@ func NewOpenAI(b *Builder) OpenAI {
 	}
 	b.Number(&b.Body, "temperature", "temperature", s.Temperature, hottest)
 	b.Number(&b.Body, "top_p", "top_p", s.TopP, 1)
+	b.Tier("service_tier", "default")
 	if s.APIVersion != "" {
 		query := o.Base.Query()
 		query.Set("api-version", s.APIVersion)
@@ -39,14 +40,18 @@ func NewOpenAI(b *Builder) OpenAI {
 
 // Route returns the route to a path below the base.
 func (o OpenAI) Route(path string) Route {
-	route := Route{URL: o.Base.JoinPath(path).String(), KeyHeader: "Authorization", KeyPrefix: "Bearer "}
-	if strings.HasSuffix(o.Base.Hostname(), ".openai.azure.com") {
-		route.KeyHeader, route.KeyPrefix = "Api-Key", ""
-	}
-	return route
+	return Route{URL: o.Base.JoinPath(path).String()}
 }
 
-var gptVersion = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(?:ft:)?gpt-(\d)(?:\.(\d+))?(?:\D|$)`) })
+const azureSuffix = ".openai.azure.com"
+
+// OpenAIKeyHeader is [provider.Spec.KeyHeader] for both of OpenAI's formats.
+func OpenAIKeyHeader(baseURL, _ string) provider.KeyHeader {
+	if base, err := url.Parse(baseURL); err == nil && strings.HasSuffix(base.Hostname(), azureSuffix) {
+		return provider.KeyHeader{Name: "Api-Key"}
+	}
+	return provider.Bearer
+}
 
 // Cache asks for a cache lifetime. From gpt-5.6 on that is a ttl, and longTTL is the format's long one, if any.
 func (o OpenAI) Cache(longTTL string) {
@@ -54,13 +59,9 @@ func (o OpenAI) Cache(longTTL string) {
 		return
 	}
 	long := o.Settings.PromptCache == "long"
-	var major, minor int
-	if version := gptVersion().FindStringSubmatch(o.Settings.Model); version != nil {
-		major, _ = strconv.Atoi(version[1])
-		minor, _ = strconv.Atoi(version[2])
-	}
-	switch byTTL := major > 5 || major == 5 && minor >= 6; {
-	case !byTTL && long:
+	// A gateway may know only the older field.
+	switch byTTL := o.Family.Cache == family.ByTTL && !o.Family.Routed; {
+	case !byTTL && (long || o.Family.Cache != 0):
 		o.Body.Set("prompt_cache_retention", String("24h"))
 	case !byTTL:
 		o.Body.Set("prompt_cache_retention", String("in_memory"))
@@ -69,6 +70,7 @@ func (o OpenAI) Cache(longTTL string) {
 	case longTTL != "":
 		o.Body.Set("prompt_cache_options", Object{{"ttl", String(longTTL)}}.JSON())
 	default:
-		o.Refuse("prompt_cache", `Chat Completions has no long lifetime for %s; use "short", or provider "openai-responses"`, o.Settings.Model)
+		o.Refuse("prompt_cache", `Chat Completions has no long lifetime for %s; `+
+			`use "short", or provider "openai-responses"`, o.Settings.Model)
 	}
 }

@@ -8,11 +8,13 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"regexp"
 	"strings"
 	"sync"
 	"unicode/utf8"
 
 	"github.com/sweep/sweep/loop/internal/provider"
+	"github.com/sweep/sweep/loop/internal/sse"
 )
 
 // Limits on what is read. A stream spends some hundred bytes on each token.
@@ -36,24 +38,29 @@ var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 // Decode implements that method of [provider.Codec]. It goes by the response's
 // type, since servers stream when not asked to, and the reverse.
 func Decode(format Format, response *http.Response, conversation []provider.Message) (reply provider.Reply, err error) {
-	whole := false
+	declined := false // nothing was generated
 	switch {
 	case response.StatusCode >= http.StatusMultipleChoices:
 		err = readFailure(response)
-	case strings.HasPrefix(strings.ToLower(response.Header.Get("Content-Type")), "text/event-stream"):
-		reply, err = format.Streamed(newEvents(response.Body), conversation)
+	case IsStream(response):
+		events := newEvents(response.Body)
+		reply, err = format.Streamed(events, conversation)
+		declined = !events.generated
 	default:
 		buffer := buffers.Get().(*bytes.Buffer)
 		if err = readAll(buffer, response.Body); err == nil {
-			whole = true
+			declined = true
 			reply, err = format.Whole(buffer.Bytes(), conversation)
 		}
-		if buffer.Reset(); buffer.Cap() <= 1<<20 {
+		buffer.Reset()
+		if buffer.Cap() <= 1<<20 {
 			buffers.Put(buffer)
 		}
 	}
+	addHeaders(reply.Usage, response.Header)
 	if err == nil && len(reply.Message.Calls) > maxCalls {
-		whole, err = false, errTooManyCalls
+		declined = false
+		err = errTooManyCalls
 	}
 	if err == nil {
 		reply.Message.Role = provider.Assistant
@@ -62,25 +69,12 @@ func Decode(format Format, response *http.Response, conversation []provider.Mess
 		}
 		return reply, nil
 	}
-	return failed(response.StatusCode, whole, reply.Usage, err)
+	return failed(response, declined, reply.Usage, err, conversation)
 }
 
-// failed turns the refusals that are the agent's own doing into replies.
-func failed(status int, whole bool, usage *provider.Usage, err error) (provider.Reply, error) {
-	var f *failure
-	if !errors.As(err, &f) {
-		return provider.Reply{Usage: usage}, &provider.Error{Status: status, Message: err.Error()}
-	}
-	finish, ends := f.finish(status)
-	if !ends {
-		classified := f.classify(status)
-		classified.Declined = whole && usage == nil
-		return provider.Reply{Usage: usage}, classified
-	}
-	if finish == provider.Refusal && status >= http.StatusMultipleChoices {
-		usage = &provider.Usage{} // the trial ends with this request, which is known to be free
-	}
-	return provider.Reply{Message: provider.Message{Role: provider.Assistant}, Finish: finish, Usage: usage}, nil
+// IsStream reports whether a response is of server-sent events.
+func IsStream(response *http.Response) bool {
+	return strings.HasPrefix(strings.ToLower(response.Header.Get("Content-Type")), "text/event-stream")
 }
 
 var (
@@ -131,16 +125,21 @@ func DecodeCount(response *http.Response, key string) (int, error) {
 	var count int
 	object, _ := ParseObject(buffer.Bytes())
 	if json.Unmarshal(object.Get(key), &count) != nil || count <= 0 {
-		return 0, &provider.Error{Status: response.StatusCode, Message: Unreadable("it holds no count", buffer.Bytes()).Error()}
+		problem := Unreadable("it holds no count", buffer.Bytes())
+		return 0, &provider.Error{Status: response.StatusCode, Message: problem.Error()}
 	}
 	return count, nil
 }
+
+var written = regexp.MustCompile(`"(content|text|delta|arguments|reasoning\w*|thinking|partial_json)":\s*"[^"]|"args"`)
 
 // Events reads the data of server-sent events.
 type Events struct {
 	lines *bufio.Scanner
 	body  *io.LimitedReader
-	data  []byte
+	event sse.Parser
+	// generated is set once an event has held something that the model wrote.
+	generated bool
 }
 
 func newEvents(body io.Reader) *Events {
@@ -152,25 +151,22 @@ func newEvents(body io.Reader) *Events {
 
 // Next returns the next event's data, good until the next call, or nil at the end.
 func (e *Events) Next() []byte {
-	e.data = e.data[:0]
-	for len(e.data) <= MaxReply && e.lines.Scan() {
-		line := bytes.TrimPrefix(e.lines.Bytes(), []byte("\uFEFF"))
-		if data, ok := bytes.CutPrefix(line, []byte("data:")); ok {
-			e.data = append(append(e.data, data...), '\n')
-		} else if len(line) == 0 && len(bytes.TrimSpace(e.data)) > 0 {
-			break
+	for e.event.Pending() <= MaxReply && e.lines.Scan() {
+		if data := e.event.Line(e.lines.Bytes()); data != nil {
+			e.generated = e.generated || written.Match(data)
+			return data
 		}
 	}
-	if data := bytes.TrimSpace(e.data); len(data) > 0 && len(e.data) <= MaxReply && e.lines.Err() == nil && e.body.N > 0 {
-		return data
+	if e.event.Pending() > MaxReply || e.lines.Err() != nil || e.body.N == 0 {
+		return nil
 	}
-	return nil
+	return e.event.Flush() // some servers end without a blank line
 }
 
 // Unfinished is the error for a stream that ended before the reply did.
 func (e *Events) Unfinished() error {
 	switch err := e.lines.Err(); {
-	case errors.Is(err, bufio.ErrTooLong) || e.body.N == 0 || len(e.data) > MaxReply:
+	case errors.Is(err, bufio.ErrTooLong) || e.body.N == 0 || e.event.Pending() > MaxReply:
 		return errTooLarge
 	case err != nil:
 		return fmt.Errorf("the stream was cut off: %w", err)

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/sweep/sweep/loop/internal/provider"
+	"github.com/sweep/sweep/loop/internal/provider/family"
 )
 
 // LongOutput is the largest output cap that Anthropic lets a request wait for without streaming.
@@ -21,6 +22,7 @@ const LongOutput = 21333
 // A Builder makes the fixed part of a request, and gathers every setting that cannot go in it.
 type Builder struct {
 	Settings provider.Settings
+	Family   family.Family
 	Body     Object
 	Extra    Object // extra_body, until Merge
 	problems []error
@@ -28,7 +30,7 @@ type Builder struct {
 
 // NewBuilder checks what all providers ask of settings.
 func NewBuilder(s provider.Settings) *Builder {
-	b := &Builder{Settings: s}
+	b := &Builder{Settings: s, Family: family.Of(s.Model)}
 	if s.Model == "" {
 		b.Refuse("id", "the model has no id; give the provider's name for it")
 	}
@@ -94,7 +96,7 @@ func (b *Builder) Long() bool {
 	return b.Settings.MaxOutputTokens == 0 || b.Settings.MaxOutputTokens > LongOutput
 }
 
-// Cures for keys that extra_body must not set.
+// Fixes for keys that extra_body must not set.
 const (
 	UseID      = "set the model's id"
 	UseSystem  = "use system and the suite's questions"
@@ -105,7 +107,7 @@ const (
 )
 
 // Merge adds extra_body to the body, object within object. It refuses the
-// reserved paths, which map to their cures, and whatever another field has set.
+// reserved paths, which map to their fixes, and whatever another field has set.
 func (b *Builder) Merge(reserved map[string]string) {
 	b.merge(&b.Body, b.Extra, "", reserved)
 }
@@ -113,8 +115,8 @@ func (b *Builder) Merge(reserved map[string]string) {
 func (b *Builder) merge(into *Object, extra Object, prefix string, reserved map[string]string) {
 	for _, m := range extra {
 		path := prefix + m.Key
-		if cure, ok := reserved[fold(path)]; ok {
-			b.Refuse("extra_body", "it cannot set %s; %s", path, cure)
+		if fix, ok := reserved[fold(path)]; ok {
+			b.Refuse("extra_body", "it cannot set %s; %s", path, fix)
 			continue
 		}
 		i := slices.IndexFunc(*into, func(own Member) bool { return fold(own.Key) == fold(m.Key) })
@@ -146,12 +148,10 @@ func (b *Builder) Base(own string) *url.URL {
 	return base
 }
 
-// A Route is where requests go, and how they carry the key.
+// A Route is where requests go.
 type Route struct {
-	URL       string
-	KeyHeader string // in canonical form
-	KeyPrefix string
-	Header    http.Header
+	URL    string
+	Header http.Header
 }
 
 var (
@@ -159,18 +159,27 @@ var (
 	userAgent = []string{"sweep"}
 )
 
-// Request implements that method of [provider.Codec]. An empty key is not sent.
-func (r Route) Request(ctx context.Context, body []byte, apiKey string) (*http.Request, error) {
+// Request implements that method of [provider.Codec].
+func (r Route) Request(ctx context.Context, body []byte) (*http.Request, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, r.URL, bytes.NewReader(body))
 	if err != nil {
 		return nil, err
 	}
-	request.Header["Content-Type"], request.Header["User-Agent"] = jsonType, userAgent
+	request.Header["Content-Type"] = jsonType
+	request.Header["User-Agent"] = userAgent
 	for name, values := range r.Header {
 		request.Header[name] = values
 	}
-	if apiKey = strings.TrimSpace(apiKey); apiKey != "" {
-		request.Header[r.KeyHeader] = []string{r.KeyPrefix + apiKey}
-	}
 	return request, nil
+}
+
+// Tier sets a key to the service tier, if there is one. standard is the provider's word for "default".
+func (b *Builder) Tier(key, standard string) {
+	switch tier := b.Settings.ServiceTier; tier {
+	case "":
+	case provider.DefaultTier:
+		b.Body.Set(key, String(standard))
+	default:
+		b.Body.Set(key, String(tier))
+	}
 }

@@ -21,6 +21,14 @@ func OrBlank(text string) string {
 	return text
 }
 
+// FromUser puts a user's message ahead of a conversation that the assistant opens, for the providers that need one.
+func FromUser(conversation []provider.Message) []provider.Message {
+	if len(conversation) == 0 || conversation[0].Role != provider.Assistant {
+		return conversation
+	}
+	return append([]provider.Message{{Role: provider.User}}, conversation...)
+}
+
 // Begin copies head into a buffer with room for the conversation.
 func Begin(head []byte, conversation []provider.Message) []byte {
 	const framing = 96
@@ -28,6 +36,9 @@ func Begin(head []byte, conversation []provider.Message) []byte {
 	for i := range conversation {
 		m := &conversation[i]
 		size += framing + max(len(m.Text), len(m.Raw))
+		for _, attached := range m.Attachments {
+			size += 2*framing + len(attached.Base64)
+		}
 		for _, call := range m.Calls {
 			size += framing + len(call.Arguments)
 		}
@@ -68,6 +79,12 @@ func Content(result provider.Result, types []string) (string, []provider.Image) 
 	}
 	return text, images
 }
+
+// ImagesFollow stands for a result that is only images, where those are sent apart from it.
+const ImagesFollow = "The images follow."
+
+// ImagesHeading comes before such images.
+func ImagesHeading(call string) string { return "Images from the tool call " + call + ":" }
 
 // DataURL spells an image as OpenAI takes it.
 func DataURL(image provider.Image) string {
@@ -129,67 +146,10 @@ func SafeName(name string) string {
 	return name[:min(len(name), 64)]
 }
 
-// SplitThinking parts the reasoning that open models write at the start of their text from the answer.
-func SplitThinking(content string) (answer, reasoning string) {
-	trimmed := strings.TrimLeft(content, " \t\r\n")
-	for _, tags := range [][2]string{{"<think>", "</think>"}, {"<thought>", "</thought>"}, {"[THINK]", "[/THINK]"}} {
-		if rest, ok := strings.CutPrefix(trimmed, tags[0]); ok {
-			reasoning, answer, _ = strings.Cut(rest, tags[1])
-			return strings.TrimLeft(answer, " \t\r\n"), strings.TrimSpace(reasoning)
-		}
-	}
-	// Some templates put the opening tag in the prompt. A closing tag within a line is only being talked about.
-	reasoning, answer, ok := strings.Cut(content, "</think>")
-	if ok && !strings.Contains(reasoning, "<think>") &&
-		(reasoning == "" || strings.HasSuffix(reasoning, "\n") || strings.HasPrefix(answer, "\n")) {
-		return strings.TrimLeft(answer, " \t\r\n"), strings.TrimSpace(reasoning)
-	}
-	return content, ""
-}
-
 // Paragraphs joins two texts, either of which may be empty.
 func Paragraphs(a, b string) string {
 	if a == "" || b == "" {
 		return a + b
 	}
 	return a + "\n\n" + b
-}
-
-// Checked returns usage that can be believed, or nil. No request has 0 input
-// tokens: a server that says so is not counting.
-func Checked(u provider.Usage) *provider.Usage {
-	const most = 1 << 30
-	if u.Input == 0 || min(u.Input, u.Output, u.CacheRead, u.CacheWrite, u.CacheWriteLong, u.Reasoning) < 0 ||
-		max(u.Input, u.Output, u.CacheRead, u.CacheWrite, u.Reasoning) > most {
-		return nil
-	}
-	// A part larger than its whole was counted apart from it.
-	if cached := u.CacheRead + u.CacheWrite; cached > u.Input {
-		u.Input += cached
-	}
-	if u.Reasoning > u.Output {
-		u.Output += u.Reasoning
-	}
-	u.CacheWriteLong = min(u.CacheWriteLong, u.CacheWrite)
-	return &u
-}
-
-// WithTotal fills in a usage's output. Tokens that only the total shows are reasoning, and are billed as output.
-func WithTotal(u provider.Usage, output *int, total int) *provider.Usage {
-	switch {
-	case output != nil:
-		u.Output = *output
-	case total > 0:
-		u.Output = total - u.Input
-	default:
-		return nil
-	}
-	hidden := total - u.Input - u.Output
-	if cached := u.CacheRead + u.CacheWrite; hidden > 0 && hidden == cached && hidden != u.Reasoning {
-		u.Input += cached // a gateway that counts the cache apart, as Anthropic does
-	} else if hidden > 0 && u.Output >= 0 {
-		u.Output += hidden
-		u.Reasoning = max(u.Reasoning, hidden)
-	}
-	return Checked(u)
 }

@@ -1,0 +1,2 @@
+def is_echo(output, context):
+    return output == context["vars"]["said"]

@@ -1,0 +1,50 @@
+# The store's apply was killed with four trials done and four at a checkpoint.
+
+model "m" {
+  provider = "simulated"
+  price    = { input = 1, output = 5 }
+
+  simulation {
+    accuracy = 1
+    latency  = "400ms"
+    rule {
+      match = "part (\\d+)"
+      call "first" {
+        tool      = "stock"
+        arguments = { part = "{{1}}" }
+      }
+      call "second" {
+        tool      = "stock"
+        arguments = { part = "{{first}}" }
+      }
+      answer = "{{second}}"
+    }
+  }
+}
+
+server "shop" {
+  tool_prices = { stock = 0.01 }
+  tool "stock" {
+    parameters = { part = "integer" }
+    expr       = "args.part * 3"
+  }
+}
+
+agent "a" {
+  model   = model.m
+  servers = [server.shop]
+}
+
+suite "s" {
+  dataset "parts.csv" {
+    prompt = "Count part ${row.part}"
+    check "exact" { value = row.count }
+  }
+}
+
+experiment "e" {
+  agent = agent.a
+  suite = suite.s
+
+  matrix { system = ["Be brief.", "Be careful."] }
+}

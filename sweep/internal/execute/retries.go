@@ -1,0 +1,97 @@
+package execute
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/sweep/sweep/loop"
+	"github.com/sweep/sweep/sweep/internal/execute/runner"
+	"github.com/sweep/sweep/sweep/internal/trial"
+)
+
+// retries is what the second pass needs to know of the first.
+type retries struct {
+	underWay bool // changed only between passes
+
+	mu sync.Mutex
+	// checkpointed says, of each trial that the first pass saved, whether it has a checkpoint.
+	checkpointed map[trial.Slot]bool
+	// unheard are the trials that timed out before their model had answered anything at all.
+	unheard []trial.Cell
+}
+
+// runAll runs the cells, and gives those that end in error one more pass.
+func (s *scheduler) runAll(ctx context.Context, cells []trial.Cell) {
+	s.runPass(ctx, cells)
+	if err := s.voidUnheard(); err != nil {
+		s.halt(err)
+	}
+	if s.halted() {
+		return
+	}
+	cells = slices.DeleteFunc(slices.Clone(cells), s.experiment.IsDone)
+	s.queue.mu.Lock()
+	for _, l := range s.queue.lanes {
+		l.model.stopCause = "" // it may be back
+	}
+	s.queue.mu.Unlock()
+	s.retries.underWay = true
+	s.runPass(ctx, cells)
+	s.retries.underWay = false
+}
+
+// voidUnheard turns those timeouts into errors whose model has answered since: it was away, not slow.
+func (s *scheduler) voidUnheard() error {
+	var still []trial.Cell
+	for _, c := range s.retries.unheard {
+		v, q, _ := s.manifest.Split(c)
+		if !s.queue.hasAnswered(s.laneOf[v].model) {
+			still = append(still, c)
+			continue
+		}
+		outcome := runner.Outcome{
+			Instance: &loop.Instance{Goal: s.experiment.Goal(v, q)},
+			Error:    "the model was silent at the start of the run",
+		}
+		if err := s.newSupervisor(task{cell: c}, s.laneOf[v]).Save(outcome); err != nil {
+			return err
+		}
+		if s.experiment.SourceOf(c) == c {
+			s.ledger.AddErrors(1)
+		}
+	}
+	s.retries.unheard = still
+	return nil
+}
+
+func (r *retries) noteUnheard(c trial.Cell) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.unheard = append(r.unheard, c)
+}
+
+func (r *retries) isUnheard(c trial.Cell) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.Contains(r.unheard, c)
+}
+
+func (r *retries) noteCheckpoint(slot trial.Slot, exists bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.checkpointed == nil {
+		r.checkpointed = map[trial.Slot]bool{}
+	}
+	r.checkpointed[slot] = exists
+}
+
+// hasCheckpoint corrects what the plan found.
+func (r *retries) hasCheckpoint(slot trial.Slot, planned bool) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if exists, saved := r.checkpointed[slot]; saved {
+		return exists
+	}
+	return planned
+}

@@ -1,0 +1,74 @@
+package text
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/sweep/sweep/loop"
+	"github.com/sweep/sweep/sweep/internal/config"
+	"github.com/sweep/sweep/sweep/internal/format"
+	"github.com/sweep/sweep/sweep/internal/trial"
+	"github.com/sweep/sweep/sweep/result"
+)
+
+// Valid writes the sizes of the experiments in valid files.
+func Valid(w io.Writer, found config.Validation) error {
+	lines := "The files are valid.\n"
+	for _, e := range found.Experiments {
+		lines += fmt.Sprintf("  %s: %s\n", Safe(e.Name), Size(e.Variants, e.Questions, e.Repetitions))
+	}
+	_, err := io.WriteString(w, lines)
+	return err
+}
+
+// PilotQuestion asks whether to run so many trials of each experiment. It is empty if there are none to run.
+func PilotQuestion(planned result.Plan, trials int) string {
+	var (
+		count int
+		cost  float64
+	)
+	for _, e := range planned.Experiments {
+		if n := min(trials, e.Trials.ToRun); n > 0 {
+			whole := expectedUSD(&e)
+			count += n
+			cost += whole * float64(n) / float64(e.Trials.ToRun)
+		}
+	}
+	if count == 0 {
+		return ""
+	}
+	return fmt.Sprintf("Run a pilot of %s (forecast: %s)?", format.Plural(count, "trial"), format.USD(cost))
+}
+
+// Pruned says what a prune deletes: "2 runs and 40 trials".
+func Pruned(p result.Pruning) string {
+	return format.Plural(p.Runs, "run") + " and " + format.Plural(p.Trials, "trial")
+}
+
+// OneOf says that a transcript is one of several that were asked for.
+func OneOf(shown result.Transcript) string {
+	return "This is one of " + format.Plural(shown.Matches, "trial") + "."
+}
+
+// Total sums up a conversation.
+func Total(definition *loop.Definition, instance *loop.Instance) string {
+	summary := trial.Summarize(definition, instance)
+	total := trial.Measure(definition, &summary)
+	return fmt.Sprintf("In all: %s tokens in, %s out, cost %s, time %s.",
+		total.InputTokens, total.OutputTokens, usd(total.CostUSD), milliseconds(total.DurationMS))
+}
+
+// Arguments joins words as a shell takes them.
+func Arguments(words []string) string {
+	quoted := make([]string, len(words))
+	for i, word := range words {
+		quoted[i] = format.ShellWord(word)
+	}
+	return strings.Join(quoted, " ")
+}
+
+// LoggedIn says that a login worked.
+func LoggedIn(server string, tools int) string {
+	return fmt.Sprintf("Logged in to %s. It has %s.", server, format.Plural(tools, "tool"))
+}
