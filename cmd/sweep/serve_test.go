@@ -92,7 +92,7 @@ func TestServeHasTheContractAsItsSchemas(t *testing.T) {
 		"agent \"list\" {\nmodel = model.m\noutput_schema = { type = \"array\" }\n}\n")
 	p.run(2, "serve").says("there are several agents")
 
-	client := p.clientOf("serve", "--agent", "a", "--description", "Echoes.")
+	client := p.clientOf("serve", "--variant", "a", "--description", "Echoes.")
 	listed, err := client.ListTools(t.Context(), nil)
 	p.check(err)
 	tool := listed.Tools[0]
@@ -112,7 +112,7 @@ func TestServeHasTheContractAsItsSchemas(t *testing.T) {
 	client.isRefused("ask", `{"question":"x"}`, "there is no prompt")
 	equal(t, "requests", len(fake.Requests()), 3)
 
-	client = p.clientOf("serve", "--agent", "list")
+	client = p.clientOf("serve", "--variant", "list")
 	reply, err = client.ask(t.Context(), `"[1, 2]"`)
 	p.check(err)
 	equal(t, "structured", jsonOf(reply.StructuredContent), `{"answer":[1,2]}`)

@@ -135,10 +135,7 @@ func (c *console) confine(box *audit.Confinement) (err error) {
 }
 
 func (c *console) showAudit(report *audit.Report, asJSON bool, dir string) error {
-	err := c.print(func(w io.Writer) error {
-		if asJSON {
-			return folder.JSON(w, report)
-		}
+	err := printResult(c, asJSON, report, func(w io.Writer) error {
 		return report.WriteText(w, c.look(c.stdout))
 	})
 	c.warn(report.Warnings)

@@ -7,7 +7,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sweep/sweep/sweep"
-	"github.com/sweep/sweep/sweep/internal/view/folder"
 	"github.com/sweep/sweep/sweep/internal/view/text"
 )
 
@@ -21,10 +20,7 @@ func (c *console) backupCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return c.print(func(w io.Writer) error {
-				if f.json {
-					return folder.JSON(w, backup)
-				}
+			return printResult(c, f.json, backup, func(w io.Writer) error {
 				_, err := fmt.Fprintf(w,
 					"Wrote %s (%.1f MB). To use it, name it with --db, or put it in the store's place.\n",
 					text.Safe(backup.File), float64(backup.Bytes)/1e6)
@@ -32,6 +28,6 @@ func (c *console) backupCommand() *cobra.Command {
 			})
 		},
 	}
-	f.register(command)
+	f.registerOnly(command, dbFlag|jsonFlag)
 	return command
 }

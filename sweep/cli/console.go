@@ -14,6 +14,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/sweep/sweep/sweep"
+	"github.com/sweep/sweep/sweep/internal/view/folder"
 	"github.com/sweep/sweep/sweep/internal/view/text"
 )
 
@@ -97,6 +98,14 @@ func (c *console) print(write func(io.Writer) error) error {
 		return fmt.Errorf("cannot write to standard output: %w", failure)
 	}
 	return err
+}
+
+// printResult writes a document to stdout as JSON, or else as asText writes it for people.
+func printResult[T any](c *console, asJSON bool, document T, asText func(io.Writer) error) error {
+	if asJSON {
+		return c.print(func(w io.Writer) error { return folder.JSON(w, document) })
+	}
+	return c.print(asText)
 }
 
 // readLine waits for a line, or for ctx to end. At the end of the input it returns io.EOF.

@@ -8,7 +8,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sweep/sweep/sweep"
-	"github.com/sweep/sweep/sweep/internal/view/folder"
 	"github.com/sweep/sweep/sweep/internal/view/text"
 	"github.com/sweep/sweep/sweep/result"
 )
@@ -34,7 +33,7 @@ func (c *console) explainCommand() *cobra.Command {
 				func(results *sweep.Results) error { return c.explain(command.Context(), results, &f) })
 		},
 	}
-	f.register(command)
+	f.registerOnly(command, varFlag|experimentFlag|dbFlag|jsonFlag)
 	flags := command.Flags()
 	flags.StringArrayVar(&f.options.Variants, "variant", nil,
 		"the variant of this `NAME`, or all that have this part of a name; may be repeated")
@@ -64,10 +63,7 @@ func (c *console) explain(ctx context.Context, results *sweep.Results, f *explai
 	if err != nil {
 		return err
 	}
-	err = c.print(func(w io.Writer) error {
-		if f.json {
-			return folder.JSON(w, explanation)
-		}
+	err = printResult(c, f.json, explanation, func(w io.Writer) error {
 		return text.Explanation(w, explanation, len(options.Variants) > 0, c.look(c.stdout))
 	})
 	if err == nil && explanation.Diagnosis != nil && !explanation.Diagnosis.Complete {

@@ -27,19 +27,41 @@ type common struct {
 	outDir     string
 }
 
-// register gives every command the same five, so that one set of flags serves a whole script.
+// A flagSet picks some of the common flags.
+type flagSet int
+
+const (
+	varFlag flagSet = 1 << iota
+	experimentFlag
+	dbFlag
+	jsonFlag
+	outDirFlag
+)
+
+// register gives a command all five. Some commands ignore a few, and keep them because scripts pass them.
+// A new command takes only those that it reads, with registerOnly.
 func (f *common) register(command *cobra.Command) {
-	f.registerVars(command)
-	flags := command.Flags()
-	flags.StringVar(&f.experiment, "experiment", "", "only the experiment of this `NAME`")
-	flags.BoolVar(&f.json, "json", false, "write JSON")
-	flags.StringVar(&f.db, "db", "", "the store's `FILE` (default .sweep/sweep.db beside the experiment files)")
-	flags.StringVar(&f.outDir, "out-dir", "", "the `DIR` for results (default results beside the experiment files)")
+	f.registerOnly(command, varFlag|experimentFlag|dbFlag|jsonFlag|outDirFlag)
 }
 
-func (f *common) registerVars(command *cobra.Command) {
-	f.vars = assignments{}
-	command.Flags().Var(f.vars, "var", "set a variable; may be repeated")
+func (f *common) registerOnly(command *cobra.Command, wanted flagSet) {
+	flags := command.Flags()
+	if wanted&varFlag != 0 {
+		f.vars = assignments{}
+		flags.Var(f.vars, "var", "set a variable; may be repeated")
+	}
+	if wanted&experimentFlag != 0 {
+		flags.StringVar(&f.experiment, "experiment", "", "only the experiment of this `NAME`")
+	}
+	if wanted&dbFlag != 0 {
+		flags.StringVar(&f.db, "db", "", "the store's `FILE` (default .sweep/sweep.db beside the experiment files)")
+	}
+	if wanted&jsonFlag != 0 {
+		flags.BoolVar(&f.json, "json", false, "write JSON")
+	}
+	if wanted&outDirFlag != 0 {
+		flags.StringVar(&f.outDir, "out-dir", "", "the `DIR` for results (default results beside the experiment files)")
+	}
 }
 
 func (c *console) options(f *common) sweep.Options {

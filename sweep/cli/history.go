@@ -7,7 +7,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sweep/sweep/sweep"
-	"github.com/sweep/sweep/sweep/internal/view/folder"
 	"github.com/sweep/sweep/sweep/internal/view/text"
 	"github.com/sweep/sweep/sweep/result"
 )
@@ -21,13 +20,11 @@ func (c *console) historyCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return c.print(func(w io.Writer) error {
-				if f.json {
-					return folder.JSON(w, struct {
-						Format      int              `json:"format"`
-						Experiments []result.History `json:"experiments"`
-					}{result.Format, histories})
-				}
+			document := struct {
+				Format      int              `json:"format"`
+				Experiments []result.History `json:"experiments"`
+			}{result.Format, histories}
+			return printResult(c, f.json, document, func(w io.Writer) error {
 				for i, history := range histories {
 					if i > 0 {
 						fmt.Fprintln(w)

@@ -11,7 +11,6 @@ import (
 	"golang.org/x/term"
 
 	"github.com/sweep/sweep/sweep"
-	"github.com/sweep/sweep/sweep/internal/view/folder"
 	"github.com/sweep/sweep/sweep/internal/view/text"
 	"github.com/sweep/sweep/sweep/result"
 )
@@ -48,15 +47,12 @@ func (c *console) labelCommand() *cobra.Command {
 				return err
 			}
 			done.Left = len(labelling.Trials) - done.Judged - done.Skipped
-			return c.print(func(w io.Writer) error {
-				if f.json {
-					return folder.JSON(w, done)
-				}
+			return printResult(c, f.json, done, func(w io.Writer) error {
 				return text.Labelled(w, done, sheet, asked.File != "")
 			})
 		},
 	}
-	f.register(command)
+	f.registerOnly(command, varFlag|experimentFlag|dbFlag|jsonFlag)
 	labelsFlag(command, &asked.File)
 	countFlag(command, &asked.Count, "count", 1, 1e6, "how many labels each variant should have")
 	countFlag(command, &asked.Seed, "seed", 0, 1<<31-1, "of the draw")

@@ -81,7 +81,7 @@ func (c *console) logoutCommand() *cobra.Command {
 }
 
 func loginFlags(command *cobra.Command, f *common, options *sweep.LoginOptions) {
-	f.registerVars(command)
+	f.registerOnly(command, varFlag)
 	command.Flags().StringVar(&options.As, "as", "", "the login of this `NAME`, which a question's credentials can choose")
 }
 

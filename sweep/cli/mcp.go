@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -26,20 +27,27 @@ func (c *console) mcpCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			interrupt := c.interruption(command.Context())
-			defer interrupt.release()
-			if isTerminal(c.stdin) {
-				c.tell("Waiting for an MCP client on standard input. Press Ctrl-C to stop.")
-			}
-			err = server.Serve(interrupt.ctx, c.stdin, c.stdout, c.stderr)
-			if interrupt.ctx.Err() != nil {
-				return exit(exitInterrupted)
-			}
-			return err
+			return c.serveOnStdio(command.Context(), func(ctx context.Context) error {
+				return server.Serve(ctx, c.stdin, c.stdout, c.stderr)
+			})
 		},
 	}
 	f.register(command)
 	dollarsFlag(command, &budget, "budget", "offer apply, and let all its calls together spend this much")
 	waitFlag(command, &wait)
 	return command
+}
+
+// serveOnStdio runs an MCP server until its client leaves, or the user interrupts it.
+func (c *console) serveOnStdio(ctx context.Context, serve func(context.Context) error) error {
+	interrupt := c.interruption(ctx)
+	defer interrupt.release()
+	if isTerminal(c.stdin) {
+		c.tell("Waiting for an MCP client on standard input. Press Ctrl-C to stop.")
+	}
+	err := serve(interrupt.ctx)
+	if interrupt.ctx.Err() != nil {
+		return exit(exitInterrupted)
+	}
+	return err
 }

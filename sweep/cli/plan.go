@@ -12,7 +12,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sweep/sweep/sweep"
-	"github.com/sweep/sweep/sweep/internal/view/folder"
 	"github.com/sweep/sweep/sweep/internal/view/text"
 	"github.com/sweep/sweep/sweep/result"
 )
@@ -131,11 +130,7 @@ func (c *console) plan(ctx context.Context, path string, f *planFlags, out strin
 	if err != nil {
 		return err
 	}
-	if f.json {
-		err = c.print(func(w io.Writer) error { return folder.JSON(w, planned) })
-	} else {
-		err = c.print(func(w io.Writer) error { return text.Plan(w, planned, c.look(c.stdout)) })
-	}
+	err = printResult(c, f.json, planned, func(w io.Writer) error { return text.Plan(w, planned, c.look(c.stdout)) })
 	if err := errors.Join(err, c.planProblems(planned)); err != nil {
 		return err
 	}

@@ -8,7 +8,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sweep/sweep/sweep"
-	"github.com/sweep/sweep/sweep/internal/view/folder"
 	"github.com/sweep/sweep/sweep/internal/view/text"
 	"github.com/sweep/sweep/sweep/result"
 )
@@ -41,10 +40,7 @@ func (c *console) prune(ctx context.Context, path string, f *common, keep int, y
 	if err != nil {
 		return err
 	}
-	return c.print(func(w io.Writer) error {
-		if f.json {
-			return folder.JSON(w, pruned)
-		}
+	return printResult(c, f.json, pruned, func(w io.Writer) error {
 		_, err := fmt.Fprintf(w, "Deleted %s. The store went from %.1f MB to %.1f MB.\n",
 			text.Pruned(pruned), float64(pruned.BytesBefore)/1e6, float64(pruned.BytesAfter)/1e6)
 		return err

@@ -67,7 +67,7 @@ func (c *console) questionsCommand() *cobra.Command {
 			return nil
 		},
 	}
-	f.register(command)
+	f.registerOnly(command, varFlag|experimentFlag|dbFlag)
 	flags := command.Flags()
 	choiceFlag(command, &format, "format", "of the rows", "jsonl", "yaml")
 	flags.StringVar(&out, "out", "", "write to a new `FILE` rather than stdout")
@@ -77,6 +77,5 @@ func (c *console) questionsCommand() *cobra.Command {
 	flags.StringVar(&options.Trials.Question, "question", "", "only the trials of the question of this `ID`")
 	countFlag(command, &options.Trials.Repetition, "repetition", 1, 1e9, "only the trials of this repetition")
 	runFlag(command, &options.Run)
-	command.MarkFlagsMutuallyExclusive("json", "format")
 	return command
 }

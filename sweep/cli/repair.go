@@ -7,7 +7,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sweep/sweep/sweep"
-	"github.com/sweep/sweep/sweep/internal/view/folder"
 	"github.com/sweep/sweep/sweep/internal/view/text"
 	"github.com/sweep/sweep/sweep/result"
 )
@@ -24,7 +23,7 @@ func (c *console) repairCommand() *cobra.Command {
 			return c.repair(command.Context(), pathIn(args, 0), &f, yes)
 		},
 	}
-	f.register(command)
+	f.registerOnly(command, dbFlag|jsonFlag)
 	command.Flags().BoolVarP(&yes, "yes", "y", false, "repair without asking")
 	return command
 }
@@ -42,10 +41,7 @@ func (c *console) repair(ctx context.Context, path string, f *common, yes bool) 
 	if err != nil {
 		return err
 	}
-	return c.print(func(w io.Writer) error {
-		if f.json {
-			return folder.JSON(w, repair)
-		}
+	return printResult(c, f.json, repair, func(w io.Writer) error {
 		_, err := io.WriteString(w, text.Safe(text.Repair(repair))+"\n")
 		return err
 	})

@@ -6,7 +6,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sweep/sweep/sweep"
-	"github.com/sweep/sweep/sweep/internal/view/folder"
 	"github.com/sweep/sweep/sweep/internal/view/text"
 )
 
@@ -24,10 +23,7 @@ func (c *console) replayCommand() *cobra.Command {
 				if err != nil {
 					return err
 				}
-				return c.print(func(w io.Writer) error {
-					if f.json {
-						return folder.JSON(w, replay)
-					}
+				return printResult(c, f.json, replay, func(w io.Writer) error {
 					return text.Replay(w, replay, c.look(c.stdout))
 				})
 			})

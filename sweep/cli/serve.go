@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -28,27 +29,18 @@ func (c *console) serveCommand() *cobra.Command {
 			defer closeWire()
 			options.Options = c.options(&f)
 			options.Wire = traffic
-			interrupt := c.interruption(command.Context())
-			defer interrupt.release()
-			if isTerminal(c.stdin) {
-				c.tell("Waiting for an MCP client on standard input. Press Ctrl-C to stop.")
-			}
-			err = sweep.Serve(interrupt.ctx, pathIn(args, 0), c.stdin, c.stdout, options)
-			if interrupt.ctx.Err() != nil {
-				return exit(exitInterrupted)
-			}
-			return err
+			return c.serveOnStdio(command.Context(), func(ctx context.Context) error {
+				return sweep.Serve(ctx, pathIn(args, 0), c.stdin, c.stdout, options)
+			})
 		},
 	}
-	f.register(command)
+	f.registerOnly(command, varFlag|experimentFlag)
 	flags := command.Flags()
-	flags.StringVar(&options.Variant, "agent", "", "the agent of this `NAME` (default the only one)")
-	flags.StringVar(&options.Variant, "variant", "", "the variant of this `NAME`")
+	flags.StringVar(&options.Variant, "variant", "", "the variant or agent of this `NAME` (default the only agent)")
 	flags.StringVar(&options.Description, "description", "", "a `TEXT` that tells callers what the agent is for")
 	dollarsFlag(command, &options.Budget, "budget", "let all calls together spend this much")
 	countFlag(command, &options.Concurrency, "concurrency", 1, maxServedAtOnce, "calls that run at once")
 	waitFlag(command, options.Wait)
 	wireFlag(command, &wire)
-	command.MarkFlagsMutuallyExclusive("agent", "variant")
 	return command
 }

@@ -6,7 +6,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sweep/sweep/sweep"
-	"github.com/sweep/sweep/sweep/internal/view/folder"
 	"github.com/sweep/sweep/sweep/internal/view/text"
 )
 
@@ -30,10 +29,7 @@ func (c *console) showCommand() *cobra.Command {
 				}
 				look := c.look(c.stdout)
 				look.Simulated = shown.Simulated
-				return c.print(func(w io.Writer) error {
-					if f.json {
-						return folder.JSON(w, shown)
-					}
+				return printResult(c, f.json, shown, func(w io.Writer) error {
 					return text.Transcript(w, shown.Record, look)
 				})
 			})

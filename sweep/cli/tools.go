@@ -14,7 +14,6 @@ import (
 	"github.com/sweep/sweep/loop"
 	"github.com/sweep/sweep/sweep/internal/audit/catalogue"
 	"github.com/sweep/sweep/sweep/internal/config/spec"
-	"github.com/sweep/sweep/sweep/internal/view/folder"
 )
 
 type toolsFlags struct {
@@ -59,10 +58,7 @@ func (c *console) tools(ctx context.Context, path string, f *toolsFlags) error {
 		return err
 	}
 	c.warn(project.Warnings)
-	return errors.Join(listErr, c.print(func(w io.Writer) error {
-		if f.json {
-			return folder.JSON(w, listing)
-		}
+	return errors.Join(listErr, printResult(c, f.json, listing, func(w io.Writer) error {
 		return listing.WriteText(w, c.look(c.stdout))
 	}))
 }

@@ -97,7 +97,7 @@ func (p *Project) AgentOr(name string) (string, error) {
 		names = append(names, agent.Name)
 	}
 	if len(names) > 1 {
-		return "", fmt.Errorf("%w; name one with --agent, or a variant with --variant:\n  %s",
+		return "", fmt.Errorf("%w; name one of them, or a variant, with --variant:\n  %s",
 			ErrSeveralAgents, strings.Join(names, "\n  "))
 	}
 	return names[0], nil
