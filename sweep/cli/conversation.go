@@ -68,7 +68,7 @@ func (t *conversation) adopt(name, experiment string, definition *loop.Definitio
 // hold answers each line of input until there are no more.
 func (t *conversation) hold(interrupt *interruption) error {
 	instance := &t.saved.Instance
-	t.tell("Talking to %s, with %d tools. End with Ctrl-D or /exit.", t.saved.Name, len(t.agent.Tools()))
+	t.tell("%s", text.Greeting(t.saved.Name, len(t.agent.Tools())))
 	defer func() { t.tell("\n%s", text.Total(t.definition, instance)) }()
 	for {
 		if len(instance.Goal.Turns) > 0 && instance.Stop == "" { // cut short last time

@@ -17,8 +17,8 @@ func (c *console) mcpCommand() *cobra.Command {
 	)
 	command := &cobra.Command{
 		Use: "mcp [PATH]", Short: "Serve sweep's commands as MCP tools, on stdio", Args: cobra.MaximumNArgs(1),
-		Long: "Serve validate, plan, report, compare and show as MCP tools, so that a coding\n" +
-			"agent can tune another agent. With --budget, serve apply too.",
+		Long: "Serve validate, plan, report, compare, explain and show as MCP tools, so that a\n" +
+			"coding agent can tune another agent. With --budget, serve apply too.",
 		RunE: func(command *cobra.Command, args []string) error {
 			server, err := mcpserver.New(pathIn(args, 0), mcpserver.Options{
 				Project: c.options(&f), OutDir: f.outDir, Budget: budget, Wait: &wait,

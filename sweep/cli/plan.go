@@ -180,12 +180,12 @@ func (c *console) judgePilot(report result.Report, trials int) (verdict error) {
 		for _, variant := range experiment.Variants {
 			missing += variant.Missing
 			if len(variant.ErrorCauses) > 0 {
-				c.warn([]string{fmt.Sprintf("%s has %d trials in error: %s", variant.Name, variant.Errors, variant.ErrorCauses[0].Name)})
+				c.warn([]string{text.PilotErrors(&variant)})
 				verdict = exit(exitIncomplete)
 			}
 		}
 		if ran := experiment.Spend.ThisRun.Trials; ran < trials && missing > 0 && ran < missing {
-			c.warn([]string{fmt.Sprintf("The budget ended the pilot after %d trials.", ran)})
+			c.warn([]string{text.PilotCutShort(ran)})
 			verdict = exit(exitIncomplete)
 		}
 	}

@@ -41,6 +41,16 @@ func PilotQuestion(planned result.Plan, trials int) string {
 	return fmt.Sprintf("Run a pilot of %s (forecast: %s)?", format.Plural(count, "trial"), format.USD(cost))
 }
 
+// PilotErrors gives the commonest cause of a variant's errors. It must have some.
+func PilotErrors(v *result.Variant) string {
+	return fmt.Sprintf("%s has %s in error: %s", v.Name, format.Plural(v.Errors, "trial"), v.ErrorCauses[0].Name)
+}
+
+// PilotCutShort says that a pilot ran fewer trials than were asked for.
+func PilotCutShort(ran int) string {
+	return "The budget ended the pilot after " + format.Plural(ran, "trial") + "."
+}
+
 // Pruned says what a prune deletes: "2 runs and 40 trials".
 func Pruned(p result.Pruning) string {
 	return format.Plural(p.Runs, "run") + " and " + format.Plural(p.Trials, "trial")
@@ -49,6 +59,11 @@ func Pruned(p result.Pruning) string {
 // OneOf says that a transcript is one of several that were asked for.
 func OneOf(shown result.Transcript) string {
 	return "This is one of " + format.Plural(shown.Matches, "trial") + "."
+}
+
+// Greeting opens a chat.
+func Greeting(agent string, tools int) string {
+	return fmt.Sprintf("Talking to %s, with %s. End with Ctrl-D or /exit.", agent, format.Plural(tools, "tool"))
 }
 
 // Total sums up a conversation.

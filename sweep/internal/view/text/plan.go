@@ -146,7 +146,11 @@ func isOptimizing(e *result.PlannedExperiment) bool {
 func forecastLines(e *result.PlannedExperiment) []string {
 	f := &e.Forecast
 	expected := result.Known(expectedUSD(e))
-	lines := []string{fmt.Sprintf("Forecast: %s, %s.", usd(expected), basisPhrases[f.Basis])}
+	heading := fmt.Sprintf("Forecast: %s, %s.", usd(expected), basisPhrases[f.Basis])
+	if math.IsNaN(expected.Float()) {
+		heading = "Forecast: the cost is unknown."
+	}
+	lines := []string{heading}
 	add := func(label, value string) { lines = append(lines, fmt.Sprintf("%-11s %s", label, value)) }
 	whole := func(n result.Number) string { return format.Count(int(math.Round(n.Float()))) }
 	add("agent", ranged(f.TokenCostUSD, usd))
