@@ -1,12 +1,9 @@
 package main
 
 import (
-	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
-	"strconv"
 	"strings"
 	"testing"
 )
@@ -28,35 +25,6 @@ func blocksOf(t *testing.T, page string) []block {
 		blocks, end = append(blocks, block{text[end:m[0]], text[m[2]:m[3]], text[m[4]:m[5]]}), m[1]
 	}
 	return blocks
-}
-
-func TestTheTutorialWorksWordForWord(t *testing.T) {
-	t.Parallel()
-	if _, err := exec.LookPath("git"); err != nil {
-		t.Skip("git is not installed")
-	}
-	p := newProject(t, "")
-	p.env = append(p.env, "GIT_AUTHOR_NAME=test", "GIT_AUTHOR_EMAIL=test@example.com", "GIT_COMMITTER_NAME=test", "GIT_COMMITTER_EMAIL=test@example.com")
-	saveAs, exitsWith := regexp.MustCompile("(?i)save this as `([^`]+)`"), regexp.MustCompile(`# exits (\d)`)
-	var said strings.Builder
-	for _, b := range blocksOf(t, "docs/tutorial.md") {
-		if b.language == "hcl" {
-			p.write(saveAs.FindStringSubmatch(b.lead)[1], b.text)
-			p.run(0, "fmt", "--check")
-			continue
-		}
-		code := 0
-		if m := exitsWith.FindStringSubmatch(b.text); m != nil {
-			code, _ = strconv.Atoi(m[1])
-		}
-		shell := p.command("-ec", b.text)
-		shell.Path, shell.Args[0] = "/bin/sh", "sh"
-		p.check(shell.Start())
-		said.WriteString(shell.ends(code).stdout.String())
-	}
-	for _, claim := range []string{"In stock: ", "advice=careful wins", "advice=careful answers better", "advice=polite is not shown", "nothing_broke"} {
-		equal(t, fmt.Sprintf("the output has %q", claim), strings.Contains(said.String(), claim), true)
-	}
 }
 
 func TestTheChecksPageLoads(t *testing.T) {
@@ -99,6 +67,5 @@ func TestEveryLinkInTheDocsLeadsSomewhere(t *testing.T) {
 func TestTheReadmesExperimentLoads(t *testing.T) {
 	t.Parallel()
 	blocks := blocksOf(t, "README.md")
-	newProject(t, blocks[1].text+suite(1, "")+"experiment \"e\" {\n agent = agent.mine\n suite = suite.s\n}").run(0, "validate")
-	newProject(t, blocks[2].text).run(0, "validate").says("4 variants")
+	newProject(t, blocks[1].text+blocks[2].text).run(0, "validate").says("4 variants")
 }

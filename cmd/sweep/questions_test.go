@@ -246,7 +246,7 @@ func TestTheGuidesFunctionCallingExperiment(t *testing.T) {
 
 func TestTheGuideToQuestionsLoads(t *testing.T) {
 	t.Parallel()
-	p := newProject(t, "model \"m\" { provider = \"simulated\" }\n"+guideBlocks(t, ""))
+	p := newProject(t, guideBlocks(t, ""))
 	p.writeFunctionQuestions()
 	p.write("phrases.csv", "language,text,expected\nDutch,yes,ja\n")
 	p.write("chats.jsonl", `{"messages": [{"role": "user", "content": "Hi"}], "expected": "Hello"}`)

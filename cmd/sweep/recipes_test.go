@@ -18,14 +18,10 @@ import (
 
 var recipeFile = regexp.MustCompile("(?s)```\\w+\n# (\\S+)\n(.*?)```")
 
-// recipe is a project with the files of one section of the manual's recipes, and the installed agents on its PATH.
+// recipe is a project with the files of one section of the manual's recipes.
 func recipe(t *testing.T, title string) *project {
 	t.Helper()
-	tools := os.Getenv("SWEEP_TEST_TOOLS")
-	if tools == "" {
-		t.Fatal("set SWEEP_TEST_TOOLS, and run .ci/install/agents.sh")
-	}
-	p := newProject(t, "")
+	p := projectWithAgents(t)
 	page, err := os.ReadFile("../../docs/agent-recipes.md")
 	p.check(err)
 	for i, section := range strings.Split(string(page), "\n## ") {
@@ -35,6 +31,17 @@ func recipe(t *testing.T, title string) *project {
 			}
 		}
 	}
+	return p
+}
+
+// projectWithAgents is an empty project with the installed agents and their libraries on its PATH.
+func projectWithAgents(t *testing.T) *project {
+	t.Helper()
+	tools := os.Getenv("SWEEP_TEST_TOOLS")
+	if tools == "" {
+		t.Fatal("set SWEEP_TEST_TOOLS, and run .ci/install/agents.sh")
+	}
+	p := newProject(t, "")
 	p.env = append(p.env, "TMPDIR="+t.TempDir(), "PATH="+strings.Join([]string{
 		filepath.Join(tools, "agents", "python", "bin"), filepath.Join(tools, "agents", "npm", "node_modules", ".bin"),
 		filepath.Join(tools, "node", "bin"), os.Getenv("PATH"),
