@@ -27,13 +27,13 @@ type Attachment struct {
 	Name      string `json:"name,omitempty"` // for people; no model sees it
 	Path      string `json:"path,omitempty"`
 	MediaType string `json:"media_type"`
-	SHA256    string `json:"sha256"`
+	SHA256    string `json:"sha256"` // of the file, in hex
 	Bytes     int    `json:"bytes,omitempty"`
 
 	Width     int `json:"width,omitempty"` // of an image
 	Height    int `json:"height,omitempty"`
-	Pages     int `json:"pages,omitempty"` // of a PDF
-	TextBytes int `json:"text_bytes,omitempty"`
+	Pages     int `json:"pages,omitempty"`      // of a PDF
+	TextBytes int `json:"text_bytes,omitempty"` // an estimate of the text in a PDF
 
 	// Data, if set, stands in for the file at Path.
 	Data []byte `json:"-"`

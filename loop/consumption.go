@@ -20,7 +20,7 @@ type Consumption struct {
 // A RequestUse is the raw usage of one round trip.
 type RequestUse struct {
 	Usage   Usage
-	Unknown bool
+	Unknown bool   // the reply reported no usage
 	Model   string // the one that answered, if the reply named it
 	// ModelKey is as in [Step].
 	ModelKey string
@@ -33,7 +33,7 @@ type ToolUse struct {
 	Server   int
 	Tool     string
 	Calls    int
-	Attempts int
+	Attempts int // retries included; each is priced
 	Errors   int
 }
 

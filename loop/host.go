@@ -33,7 +33,8 @@ type HostOptions struct {
 	// Admit, if set, keeps models' limits in the host's place, so that hosts on many
 	// machines can share them. It should end in a call of one host's [Host.Admit].
 	Admit func(ctx context.Context, model Model, requestBytes int) (release func(used *Usage), err error)
-	// Parent, if set, shares with this host and its other children what is known of each model's outages.
+	// Parent, if set, shares with this host and its other children what is known of each model's outages,
+	// and the short-lived keys that have been fetched.
 	Parent *Host
 }
 

@@ -11,8 +11,8 @@ type Goal struct {
 	Approve bool     `json:"approve,omitempty"` // the answer to approval requests
 	// Inputs answer servers' input requests, by field name.
 	Inputs map[string]json.RawMessage `json:"inputs,omitempty"`
-	// Credentials map the name of a server's secret to the name of the one that takes its place,
-	// and a [Server.LoginKey] to the name of a login.
+	// Credentials map the name of a server's secret to the name of the one that takes its place.
+	// The key "server.NAME" chooses the login that the server of that name is reached with: see [LoginOptions].
 	Credentials map[string]string `json:"credentials,omitempty"`
 	// Row is what stop_when sees as row.
 	Row map[string]string `json:"row,omitempty"`

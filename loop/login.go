@@ -73,5 +73,5 @@ func (h *Host) personalAccount(s Server, as string) (*authorizer, error) {
 		return nil, fmt.Errorf("server %q uses its client's own credentials, so nobody logs in; "+
 			"`sweep tools` shows whether they work", s.Name)
 	}
-	return h.authorizer(s, map[string]string{s.LoginKey(): as})
+	return h.authorizer(s, map[string]string{s.loginKey(): as})
 }

@@ -27,16 +27,16 @@ type meteredModel struct {
 	target *gateway.Target
 }
 
-// ModelKeys lists "", for the definition's own model, and the keys of its Models.
-func (d *Definition) ModelKeys() []string {
+// modelKeys lists "", for the definition's own model, and the keys of its Models.
+func (d *Definition) modelKeys() []string {
 	if d.Command == nil {
 		return []string{""}
 	}
 	return append([]string{""}, slices.Sorted(maps.Keys(d.Command.Models))...)
 }
 
-// ForModel returns the definition with the model of a key of its Models in the place of its own, which is how
-// the requests that named that key are priced. For any other key it returns d.
+// ForModel returns the definition that prices a request with this [Step.ModelKey]: a copy of d whose Model is
+// that entry of [Command.Models]. For any other key it returns d.
 func (d *Definition) ForModel(key string) *Definition {
 	if key == "" || d.Command == nil {
 		return d
@@ -55,7 +55,7 @@ func (a *Agent) prepareMetered() error {
 		return nil
 	}
 	a.models = map[string]*meteredModel{}
-	for _, key := range a.definition.ModelKeys() {
+	for _, key := range a.definition.modelKeys() {
 		own := &Agent{host: a.host, definition: *a.definition.ForModel(key), upgrade: new(atomic.Pointer[Price])}
 		d := &own.definition
 		if d.Model.Provider != providerSimulated {
@@ -147,7 +147,7 @@ func (m *meteredTurn) serve(ctx context.Context) (closeService func(), err error
 		case <-ctx.Done():
 		}
 	}()
-	names := m.definition.ModelKeys()
+	names := m.definition.modelKeys()
 	names[0] = m.definition.Model.ID
 	server, err := gateway.Start(ctx, gateway.Options{Serve: m.serveRequest, Refused: m.warnAside, Models: names})
 	if err != nil {

@@ -21,12 +21,13 @@ type OAuth struct {
 	ClientSecret string   `json:"client_secret,omitempty"`
 	Scopes       []string `json:"scopes,omitempty"` // by default, those that the server asks for
 	// Grant is "client_credentials" for a client that acts for itself. By default a person logs in.
-	Grant       string `json:"grant,omitempty"`
+	Grant string `json:"grant,omitempty"`
+	// RedirectURL is the loopback address to which the browser returns, for a client that has registered one.
 	RedirectURL string `json:"redirect_url,omitempty"`
 }
 
-// LoginKey is the key in [Goal.Credentials] whose value names the login that a server is reached with.
-func (s *Server) LoginKey() string { return "server." + s.Name }
+// loginKey is the key in [Goal.Credentials] whose value names the login that a server is reached with.
+func (s *Server) loginKey() string { return "server." + s.Name }
 
 func (s *Server) validateOAuth(p *problems) {
 	o := s.OAuth
@@ -121,7 +122,7 @@ func (h *Host) authorizer(s Server, credentials map[string]string) (*authorizer,
 	secrets := h.resolver(credentials)
 	options := login.Options{
 		URL:               secrets.text(s.URL),
-		As:                credentials[s.LoginKey()],
+		As:                credentials[s.loginKey()],
 		ClientID:          strings.TrimSpace(secrets.text(s.OAuth.ClientID)),
 		ClientSecret:      strings.TrimSpace(secrets.text(s.OAuth.ClientSecret)),
 		Scopes:            s.OAuth.Scopes,

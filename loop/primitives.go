@@ -17,24 +17,28 @@ import (
 	"github.com/sweep/sweep/loop/internal/workdir"
 )
 
+// This file exports what a program that is built on the loop must do in the same way as the loop does.
+// Nothing here is needed to define or run an agent.
+
 // NamesCredential reports whether the name of a variable, header or setting is surely a credential's.
 // It goes by the last word: GITHUB_TOKEN is, MAX_TOKENS and TOKEN_FILE are not. Its answers never change.
 func NamesCredential(name string) bool { return credential.Certain(name) }
 
 // HasCredentialWord is true of more names than [NamesCredential]: any whole word counts, as in TOKEN_FILE.
+// Use it to find the values that may be secrets in another tool's settings.
 func HasCredentialWord(name string) bool { return credential.HasWord(name) }
 
 // MayNameCredential is true of more names than [HasCredentialWord]: part of a word counts, as in MYTOKENS.
 // Use it to decide what to hide.
 func MayNameCredential(name string) bool { return credential.Possible(name) }
 
-// RetryAfter returns the wait that a response's headers ask for, or 0.
+// RetryAfter returns the wait that a response asks for in Retry-After-Ms or Retry-After, or 0.
 func RetryAfter(header http.Header) time.Duration {
 	wait, _ := retryafter.Parse(header)
 	return wait
 }
 
-// Nearest returns the candidate that name most likely misspells, or "".
+// Nearest returns the candidate that name most likely misspells, or "". It is for "did you mean" in errors.
 func Nearest(name string, candidates []string) string {
 	if len(name) > 200 {
 		return ""
@@ -62,11 +66,14 @@ func sortedBytes(text string) string {
 	return string(letters)
 }
 
-// An ExprMeter bounds one run of an expr that [MeterExpr] has rewritten.
+// An ExprMeter bounds one run of an expr that [MeterExpr] has rewritten. The two are for a program
+// that compiles its own exprs, and wants the limits that a [Condition] has.
 type ExprMeter struct{ meter exprlimit.Meter }
 
 // MeterExpr rewrites a parsed expr so that each turn of a loop, and each function that builds text, takes a step.
-func MeterExpr(root *ast.Node) { exprlimit.Instrument(root) }
+// root must be an *ast.Node of github.com/expr-lang/expr. It is not declared so, in order that
+// this package's API does not depend on that module's.
+func MeterExpr(root any) { exprlimit.Instrument(root.(*ast.Node)) }
 
 // Start puts the meter in the environment of a run, which then fails past either limit.
 func (m *ExprMeter) Start(env map[string]any, maxSteps, maxTextBytes int) {
@@ -80,8 +87,8 @@ func (m *ExprMeter) Steps() (int, error) { return m.meter.Steps, m.meter.Err }
 // A Program is a command that is run as a local server is: out of reach of the
 // terminal's Ctrl-C, and with whatever it started killed when it or its parent ends.
 type Program struct {
-	Args []string
-	Dir  string
+	Args []string // the program, and then its arguments
+	Dir  string   // its working folder
 	// Inherit is an environment, as from [os.Environ]. The program gets it without its credentials.
 	Inherit []string
 	Env     []string // further NAME=value pairs, passed as they are
@@ -107,7 +114,8 @@ func (p Program) Run(ctx context.Context) (ProgramResult, error) {
 	return ProgramResult{ExitCode: output.ExitCode, Stdout: string(output.Stdout), Stderr: output.StderrTail}, err
 }
 
-// TempDir makes a temporary folder, which remove deletes. If the process is killed first, a later [NewHost] does.
+// TempDir makes a temporary folder with purpose in its name, which remove deletes.
+// If the process is killed first, a later [NewHost] deletes it.
 func TempDir(purpose string) (dir string, remove func() error, err error) {
 	return workdir.Scratch(purpose)
 }

@@ -41,7 +41,7 @@ func expandSecrets(text string, value func(name string) string) string {
 // secretNames returns the names by which credentials can change who a connection to s is.
 func (s Server) secretNames() []string {
 	if o := s.OAuth; o != nil {
-		return append(secretNames([]string{s.URL, o.ClientID, o.ClientSecret}, s.Headers), s.LoginKey())
+		return append(secretNames([]string{s.URL, o.ClientID, o.ClientSecret}, s.Headers), s.loginKey())
 	}
 	return secretNames(slices.Concat(s.Command, []string{s.URL}), s.Env, s.Headers)
 }

@@ -16,7 +16,7 @@ type Server struct {
 	Env     map[string]string `json:"env,omitempty"`
 	URL     string            `json:"url,omitempty"`
 	Headers map[string]string `json:"headers,omitempty"`
-	OAuth   *OAuth            `json:"oauth,omitempty"`
+	OAuth   *OAuth            `json:"oauth,omitempty"` // for a URL that needs a login
 	Tools   []FixtureTool     `json:"tools,omitempty"`
 	Data    json.RawMessage   `json:"data,omitempty"` // what Tools see as data
 	// State is an object that Tools can read and change. Each instance starts with a copy of its own.

@@ -46,11 +46,12 @@ Once the assistant has done all that you came for, or plainly cannot, write ` + 
 // and no tool calls. It ends the conversation by writing ###STOP###; any words beside that are delivered.
 // Its usage is in the steps, and counts toward neither the agent's measurements nor its limits.
 type User struct {
-	Model        Model  `json:"model"` // saved with the instance, so its APIKey should be a secret reference
-	Instructions string `json:"instructions"`
+	Model        Model  `json:"model"`        // saved with the instance, so its APIKey should be a secret reference
+	Instructions string `json:"instructions"` // who the user is, and what they want
 	// MaxTurns is the most messages that the agent is sent, the goal's own included.
 	MaxTurns int `json:"max_turns,omitempty"`
 
+	// These are as in [Definition].
 	Temperature     *float64 `json:"temperature,omitempty"`
 	ReasoningEffort string   `json:"reasoning_effort,omitempty"`
 	MaxOutputTokens int      `json:"max_output_tokens,omitempty"`

@@ -38,7 +38,7 @@ func (d *Definition) validateMetered(p *problems) {
 	}
 	// The agent's settings and limits apply to each of its models.
 	var found problems
-	for _, key := range d.ModelKeys() {
+	for _, key := range d.modelKeys() {
 		one := *d.ForModel(key)
 		if one.Model.Provider == "" {
 			found.add("models", "%q has no model", key)

@@ -15,7 +15,7 @@ type Ascent struct {
 	BestLabel, TriedLabel string
 }
 
-// A Mark is one estimate of an [Ascent].
+// A Mark is one estimate of an [Ascent]: the result Y, once X had been spent.
 type Mark struct {
 	Label string
 	X     float64

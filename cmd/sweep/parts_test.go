@@ -45,7 +45,7 @@ func TestResultsByTagCheckAndStopReasonReachEveryFormat(t *testing.T) {
 	equal(t, "returns", counts(changed.ByTag["returns"]), "0 10 0")
 	equal(t, "orders", counts(changed.ByTag["orders"]), "20 0 1")
 	equal(t, "a check", counts(changed.ByCheck["regex"]), "30 0 1")
-	equal(t, "a stop reason", counts(changed.ByStop["answered"]), "20 10 unknown")
+	equal(t, "a stop reason", counts(changed.ByStopReason["answered"]), "20 10 unknown")
 	for _, format := range []string{"csv", "jsonl"} {
 		p.run(0, "export", "--out", "trials."+format)
 		back := p.report(0, "trials."+format).Variants[1]

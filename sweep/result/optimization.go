@@ -30,7 +30,7 @@ type Rewrite struct {
 	// Variant is its candidate. It is empty if Refused says why there is none.
 	Variant Name   `json:"variant"`
 	Refused string `json:"refused,omitempty"`
-	Parent  string `json:"parent"`
+	Parent  string `json:"parent"` // the variant that it rewrites
 	Field   string `json:"field"`
 	Aim     string `json:"aim"`    // "fix" or "shorten"
 	Reason  string `json:"reason"` // in the proposer's words
@@ -61,8 +61,8 @@ type PlannedOptimization struct {
 	MoreCandidates int `json:"more_candidates"`
 	// Ended is as in [Optimization]. Once it is set, only the final test can be left, and the amounts are unknown.
 	Ended string `json:"ended"`
-	// FinalTestUSD is set aside first.
-	FinalTestUSD Number `json:"final_test_usd"`
-	TrialsUSD    Number `json:"trials_usd"`
-	ProposerUSD  Number `json:"proposer_usd"`
+	// TestUSD is set aside first, for the trials on the held questions. The other two share the rest.
+	TestUSD     Number `json:"test_usd"`
+	TrialsUSD   Number `json:"trials_usd"`
+	ProposerUSD Number `json:"proposer_usd"`
 }

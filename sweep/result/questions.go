@@ -4,9 +4,9 @@ import "github.com/sweep/sweep/loop"
 
 // Questions are the rows of a dataset, made from conversations that have been had.
 type Questions struct {
-	Rows []Question
+	Rows []Question `json:"rows"`
 	// Warnings say what was left out or changed.
-	Warnings []string
+	Warnings []string `json:"warnings"`
 }
 
 // A Question is one message of a user, with what came before it.
@@ -25,5 +25,5 @@ type Question struct {
 	System string `json:"system,omitempty"`
 	// Group is the same for the turns of one conversation.
 	Group  string `json:"group"`
-	Source string `json:"source"`
+	Source string `json:"source"` // the file or trial that it came from
 }

@@ -10,10 +10,10 @@ type Replay struct {
 	// TrialShare and CostShare are means of all that a run would pay for, over the full grid's.
 	TrialShare float64 `json:"trial_share"`
 	CostShare  float64 `json:"cost_share"`
-	Rounds     float64 `json:"rounds"`
+	Rounds     float64 `json:"rounds"` // on average
 
-	// The full grid's answer. Winner is nil if none meets the goal, or the front was asked for.
-	Winner *string  `json:"winner"`
+	// The full grid's answer. Winner is empty if none meets the goal, or the front was asked for.
+	Winner Name     `json:"winner"`
 	Front  []string `json:"front,omitempty"`
 	Chosen []Choice `json:"chosen"` // the most frequent first
 

@@ -143,9 +143,9 @@ type QuestionList struct {
 // A Retry counts the trials that one expr of `apply --retry` has picked.
 type Retry struct {
 	Expr     string `json:"expr"`
-	Replaced int    `json:"replaced"`
-	Passed   int    `json:"passed"`  // of those that took their place
-	Pending  int    `json:"pending"` // withdrawn, and still missing or in error
+	Replaced int    `json:"replaced"` // the trials that it picked
+	Passed   int    `json:"passed"`   // of those that took their place
+	Pending  int    `json:"pending"`  // withdrawn, and still missing or in error
 	// Variants splits Replaced by variant. A trial that several share counts for each.
 	Variants map[string]int `json:"variants"`
 }

@@ -121,7 +121,8 @@ type Transcript struct {
 	Format    int  `json:"format"`
 	Simulated bool `json:"simulated"`
 	*Record
-	// Matches counts the trials that were asked for.
+	// Matches counts the trials that were asked for. It and AlsoFailed help a caller to ask for another.
+	// They are not about this trial, so its JSON leaves them out.
 	Matches int `json:"-"`
 	// AlsoFailed lists the other questions that the variant did not always pass.
 	AlsoFailed []string `json:"-"`

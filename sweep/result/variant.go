@@ -69,9 +69,9 @@ type Variant struct {
 
 	// Passes and failures by the question's tag, by check, and by stop reason, for up to [MaxListed] of each.
 	// The estimate is of the quality for a tag, and of the check's own score for a check. A stop reason has none.
-	ByTag   map[string]Part `json:"by_tag"`
-	ByCheck map[string]Part `json:"by_check"`
-	ByStop  map[string]Part `json:"by_stop_reason"`
+	ByTag        map[string]Part `json:"by_tag"`
+	ByCheck      map[string]Part `json:"by_check"`
+	ByStopReason map[string]Part `json:"by_stop_reason"`
 
 	Labelled *Labelled `json:"labelled,omitempty"` // where people have judged some of its trials
 

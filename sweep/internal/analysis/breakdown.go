@@ -51,15 +51,15 @@ func (t *study) addBreakdowns(s *series, v *result.Variant) {
 		v.ByTag[tag] = part
 	}
 	v.ByCheck = t.byCheck(s)
-	v.ByStop = map[string]result.Part{}
+	v.ByStopReason = map[string]result.Part{}
 	for _, cell := range s.Cells() {
 		one := &s.trials[cell]
 		if !trial.IsGraded(one) || one.StopReason == "" {
 			continue
 		}
-		if part, known := v.ByStop[string(one.StopReason)]; known || len(v.ByStop) < result.MaxListed {
+		if part, known := v.ByStopReason[string(one.StopReason)]; known || len(v.ByStopReason) < result.MaxListed {
 			count(&part, one.Outcome)
-			v.ByStop[string(one.StopReason)] = part
+			v.ByStopReason[string(one.StopReason)] = part
 		}
 	}
 }

@@ -26,7 +26,7 @@ func (g *Grid) unaskedModelWarnings() []string {
 	}
 	var warnings []string
 	for v := range g.Variants {
-		for _, key := range g.Variants[v].Definition.ModelKeys()[1:] {
+		for _, key := range trial.ModelKeys(&g.Variants[v].Definition) {
 			warning := fmt.Sprintf("No request named the model %q, so that key of models has had no effect. "+
 				"It must be the name that the program asks for.", key)
 			if !g.askedKeys[key] && !slices.Contains(warnings, warning) {

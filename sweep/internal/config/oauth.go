@@ -44,5 +44,5 @@ func (e entry) login(s *server) (key, name string) {
 	case !e.b.failed && !loginName().MatchString(name):
 		e.invalid("A login's name is made of letters, digits and the marks _ . @ + -, as given to `sweep login --as`.")
 	}
-	return s.LoginKey(), name
+	return "server." + s.Name, name
 }

@@ -216,12 +216,12 @@ func (e *Experiment) planSearch(planned *result.PlannedExperiment, works []work)
 	proposals, trials := e.divideBudget(left, trialUSD)
 	p := planned.Optimization
 	p.MoreCandidates = proposals
-	p.FinalTestUSD = result.Known(e.finalTestUSD(2 * trialUSD))
+	p.TestUSD = result.Known(e.finalTestUSD(2 * trialUSD))
 	p.TrialsUSD = result.Known(float64(trials) * trialUSD)
 	p.ProposerUSD = result.Known(float64(proposals) * e.proposalUSD())
-	if p.FinalTestUSD.Float() > left {
+	if p.TestUSD.Float() > left {
 		planned.Warnings = append(planned.Warnings, fmt.Sprintf("The final test alone may take %s, and the budget has "+
-			"%s left, so no rewriting may be tried. Raise it.", format.USD(p.FinalTestUSD.Float()), format.USD(left)))
+			"%s left, so no rewriting may be tried. Raise it.", format.USD(p.TestUSD.Float()), format.USD(left)))
 	}
 	for i := range max(trials, len(e.AskedCells()), 1) {
 		works[leader].addToRun(i%m.Choosing(), "the search")

@@ -1,6 +1,8 @@
 package trial
 
 import (
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -23,11 +25,19 @@ func Summarize(definition *loop.Definition, instance *loop.Instance) Summary {
 
 // ByModel returns a definition as each of its models sees it: see [loop.Definition.ForModel].
 func ByModel(d *loop.Definition) []*loop.Definition {
-	var each []*loop.Definition
-	for _, key := range d.ModelKeys() {
+	each := []*loop.Definition{d}
+	for _, key := range ModelKeys(d) {
 		each = append(each, d.ForModel(key))
 	}
 	return each
+}
+
+// ModelKeys lists the keys of a metered agent's models, in order.
+func ModelKeys(d *loop.Definition) []string {
+	if d.Command == nil {
+		return nil
+	}
+	return slices.Sorted(maps.Keys(d.Command.Models))
 }
 
 // ReportsOwnUsage reports whether an agent makes its requests out of sight, so that none can be reserved.

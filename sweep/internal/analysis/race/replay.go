@@ -133,7 +133,7 @@ func (f *finished) summarize(config Config, races []replayed) result.Replay {
 	if config.Pareto {
 		s.Front = f.namesOf(truth)
 	} else if len(truth) > 0 {
-		s.Winner = &config.Names[truth[0]]
+		s.Winner = result.Name(config.Names[truth[0]])
 	}
 	for _, l := range races {
 		if slices.Equal(l.answer, truth) {

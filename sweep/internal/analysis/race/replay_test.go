@@ -68,7 +68,7 @@ func TestReplayOfTheFrontAndOfNoWinner(t *testing.T) {
 		t.Errorf("got %+v, %v", front, err)
 	}
 	none, err := replayDraft(ladder.input(), ReplayOptions{Goal: atLeast(0.99), Shuffles: 5})
-	if err != nil || none.Winner != nil || none.Agreement != 1 {
+	if err != nil || none.Winner != "" || none.Agreement != 1 {
 		t.Errorf("got %+v, %v", none, err)
 	}
 }
@@ -114,7 +114,7 @@ func TestReplayOfHumanEval(t *testing.T) {
 			t.Fatal(err)
 		}
 		t.Logf("agreement %.1f%%, dollars %.1f%%", 100*s.Agreement, 100*s.CostShare)
-		if s.Shuffles != 200 || *s.Winner != c.winner || s.Agreement < 0.95 || s.CostShare > c.atMost {
+		if s.Shuffles != 200 || string(s.Winner) != c.winner || s.Agreement < 0.95 || s.CostShare > c.atMost {
 			t.Errorf("got %+v, want %s for at most %v of the dollars", s, c.winner, c.atMost)
 		}
 	}

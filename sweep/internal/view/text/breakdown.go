@@ -19,7 +19,7 @@ type breakdown struct {
 var breakdowns = []breakdown{
 	{"tag", func(v *result.Variant) map[string]result.Part { return v.ByTag }},
 	{"check", func(v *result.Variant) map[string]result.Part { return v.ByCheck }},
-	{"stop reason", func(v *result.Variant) map[string]result.Part { return v.ByStop }},
+	{"stop reason", func(v *result.Variant) map[string]result.Part { return v.ByStopReason }},
 }
 
 // names has those with the most failures first.

@@ -112,7 +112,7 @@ func (t *terminal) plannedOptimization(e *result.PlannedExperiment) {
 		format.Plural(e.Trials.ToRun, "trial"), format.Count(e.Trials.Stored)))
 	t.say(plain, "The search may rewrite "+format.List(p.Fields, len(p.Fields), "and")+".")
 	rows := [][]string{
-		{"the final test, set aside first", usd(p.FinalTestUSD)},
+		{"the final test, set aside first", usd(p.TestUSD)},
 		{"the proposer, for about " + format.Plural(p.MoreCandidates, "candidate"), usd(p.ProposerUSD)},
 		{"trials to choose among them", usd(p.TrialsUSD)},
 	}

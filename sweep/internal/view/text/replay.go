@@ -17,8 +17,8 @@ func Replay(w io.Writer, replay result.Replay, look Options) error {
 	switch {
 	case replay.Front != nil:
 		answer = fmt.Sprintf("a front of %d", len(replay.Front))
-	case replay.Winner != nil:
-		answer = *replay.Winner
+	case replay.Winner != "":
+		answer = string(replay.Winner)
 	}
 	verdict := fmt.Sprintf(
 		"Racing reaches the full grid's answer (%s) in %s of %d shuffles, for %s of its dollars and %s of its trials.",

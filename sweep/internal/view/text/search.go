@@ -58,9 +58,9 @@ func replayedSearch(replay result.Replay) string {
 	}
 	text += fmt.Sprintf(" Its choice is %.1f points below the best on average (its regret). It meets the goal in %s of them",
 		100*replay.Regret.Float(), percent(result.Known(search.MetGoal), 1))
-	if replay.Winner == nil {
+	if replay.Winner == "" {
 		return text + "."
 	}
 	return text + fmt.Sprintf(", and is the full grid's winner (%s) in %s.",
-		*replay.Winner, percent(result.Known(replay.Agreement), 1))
+		replay.Winner, percent(result.Known(replay.Agreement), 1))
 }
