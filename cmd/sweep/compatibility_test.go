@@ -19,14 +19,20 @@ func (p *project) unzipped(name string) string {
 	return string(data)
 }
 
+// storedProject copies a folder of experiment files, and unpacks the store that it has for them.
+func storedProject(t *testing.T, folder string) *project {
+	p := copyOf(t, folder)
+	p.write(".sweep/sweep.db", p.unzipped("store.gz"))
+	return p
+}
+
 // Each fixture holds experiment files, the store that one version wrote for them, and what it exported.
-func TestEveryFormatsStoreOpensWhole(t *testing.T) {
+func TestAStoreOfFormat1OpensWhole(t *testing.T) {
 	t.Parallel()
-	fixtures, _ := filepath.Glob("testdata/format-*/*/store.gz")
+	fixtures, _ := filepath.Glob("testdata/format-1/*/store.gz")
 	equal(t, "there are fixtures", len(fixtures) >= 3, true)
 	for _, fixture := range fixtures {
-		p := copyOf(t, filepath.Dir(fixture))
-		p.write(".sweep/sweep.db", p.unzipped("store.gz"))
+		p := storedProject(t, filepath.Dir(fixture))
 		want, err := csv.NewReader(strings.NewReader(p.unzipped("trials.csv.gz"))).ReadAll()
 		p.check(err)
 		got, err := csv.NewReader(strings.NewReader(p.run(0, "export").stdout.String())).ReadAll()

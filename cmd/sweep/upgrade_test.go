@@ -14,9 +14,7 @@ import (
 // Each folder of testdata/upgrade has a store of format 1 from the first release, and that release's
 // report and exports of each of its runs.
 func releasedProject(t *testing.T, name string) *project {
-	p := copyOf(t, filepath.Join("testdata", "upgrade", name))
-	p.write(".sweep/sweep.db", p.unzipped("store.gz"))
-	return p
+	return storedProject(t, filepath.Join("testdata", "upgrade", name))
 }
 
 func (p *project) viewStore(view func(*bolt.Tx)) {
@@ -62,23 +60,30 @@ func (p *project) wantAsReleased(runs, reportCode int) {
 	equal(t, "recorded runs", len(reports), runs)
 	for _, file := range reports {
 		run := strings.TrimSuffix(filepath.Base(file), ".report.json.gz")
-		report := p.run(reportCode, "report", "--json", "--run", run).stdout.String()
-		wantKept(t, run, decode[any](t, report), decode[any](t, p.unzipped(run+".report.json.gz")), false)
+		p.wantAsRecorded(run, reportCode, "--run", run)
+	}
+}
 
-		rows := func(jsonl string) any {
-			return decode[any](t, "["+strings.ReplaceAll(strings.TrimSpace(jsonl), "\n", ",")+"]")
-		}
-		exported := p.run(0, "export", "--format", "jsonl", "--run", run).stdout.String()
-		wantKept(t, run+" jsonl", rows(exported), rows(p.unzipped(run+".trials.jsonl.gz")), true)
+// wantAsRecorded compares the report and the exports that some flags pick with the files of a name.
+func (p *project) wantAsRecorded(name string, reportCode int, flags ...string) {
+	t := p.t
+	output := func(code int, args ...string) string { return p.run(code, append(args, flags...)...).stdout.String() }
+	report := output(reportCode, "report", "--json")
+	wantKept(t, name, decode[any](t, report), decode[any](t, p.unzipped(name+".report.json.gz")), false)
 
-		got, err := csv.NewReader(strings.NewReader(p.run(0, "export", "--run", run).stdout.String())).ReadAll()
-		p.check(err)
-		want, err := csv.NewReader(strings.NewReader(p.unzipped(run + ".trials.csv.gz"))).ReadAll()
-		p.check(err)
-		startsWith := func(got, want []string) bool { return slices.Equal(got[:len(want)], want) }
-		if !slices.EqualFunc(got, want, startsWith) {
-			t.Errorf("the CSV of %s is %v, want %v", run, got, want)
-		}
+	rows := func(jsonl string) any {
+		return decode[any](t, "["+strings.ReplaceAll(strings.TrimSpace(jsonl), "\n", ",")+"]")
+	}
+	exported := output(0, "export", "--format", "jsonl")
+	wantKept(t, name+" jsonl", rows(exported), rows(p.unzipped(name+".trials.jsonl.gz")), true)
+
+	got, err := csv.NewReader(strings.NewReader(output(0, "export"))).ReadAll()
+	p.check(err)
+	want, err := csv.NewReader(strings.NewReader(p.unzipped(name + ".trials.csv.gz"))).ReadAll()
+	p.check(err)
+	startsWith := func(got, want []string) bool { return slices.Equal(got[:len(want)], want) }
+	if !slices.EqualFunc(got, want, startsWith) {
+		t.Errorf("the CSV of %s is %v, want %v", name, got, want)
 	}
 }
 

@@ -31,6 +31,7 @@ func encodeDetail(detail Detail, compressFrom int) ([]byte, error) {
 		instance := *detail.Instance
 		answer = instance.Answer
 		instance.Answer = ""
+		instance.Goal.Attachments = trial.WithoutPaths(instance.Goal.Attachments)
 		detail.Instance = &instance
 	}
 	body := buffers.Get().(*bytes.Buffer)

@@ -217,3 +217,17 @@ func FuzzEntry(f *testing.F) {
 		}
 	})
 }
+
+func TestAnAttachmentsPathIsNotStored(t *testing.T) {
+	instance := &loop.Instance{Goal: loop.Goal{Attachments: []loop.Attachment{{Name: "a.png", Path: "/home/a.png"}}}}
+	data, err := encodeDetail(Detail{Instance: instance}, compressKeptFrom)
+	must(t, err)
+	detail, err := decodeDetail(data)
+	must(t, err)
+	if diff := cmp.Diff([]loop.Attachment{{Name: "a.png"}}, detail.Instance.Goal.Attachments); diff != "" {
+		t.Error(diff)
+	}
+	if instance.Goal.Attachments[0].Path == "" {
+		t.Error("the running instance has lost its path")
+	}
+}

@@ -57,13 +57,19 @@ func givenBy(goal *loop.Goal) *result.Given {
 	if len(goal.Attachments)+len(goal.Tools)+len(goal.Files) == 0 {
 		return nil
 	}
-	given := &result.Given{Tools: goal.Tools, Files: slices.Sorted(maps.Keys(goal.Files))}
-	for _, attachment := range goal.Attachments {
-		attachment.Path = "" // it holds only on one machine
-		attachment.Data = nil
-		given.Attachments = append(given.Attachments, attachment)
+	return &result.Given{
+		Attachments: WithoutPaths(goal.Attachments), Tools: goal.Tools, Files: slices.Sorted(maps.Keys(goal.Files)),
 	}
-	return given
+}
+
+// WithoutPaths keeps of attachments what is true on any machine, and none of their bytes.
+func WithoutPaths(attachments []loop.Attachment) (described []loop.Attachment) {
+	for _, attachment := range attachments {
+		attachment.Path = ""
+		attachment.Data = nil
+		described = append(described, attachment)
+	}
+	return described
 }
 
 // AttachmentNote names a question's attachments for a reader who is not shown them. It is empty if there are none.
