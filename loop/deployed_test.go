@@ -223,3 +223,32 @@ func TestADeployedAgentsFields(t *testing.T) {
 	d.Command.URL = ""
 	mentions(t, d.Validate(), "headers: are sent only to a url")
 }
+
+func FuzzDeployedReply(f *testing.F) {
+	f.Add([]byte(`{"answer": "<think>Hm.</think>a", "usage": {"input_tokens": 1, "output_tokens": 2}, "tool_calls": 3}`))
+	f.Add([]byte(`{"answer": {}, "usage": [{"prompt_tokens": 9, "completion_tokens": 1, "cost": 0.1}], "tool_calls": ["a/b"]}`))
+	f.Add([]byte(`{"answer": "a", "usage": {"input_tokens": 9, "output_tokens": 1, "server_tool_use": {"web_search_requests": 2},
+		"iterations": [{"type": "advisor_message", "model": "m", "input_tokens": 5, "output_tokens": 1}]}}`))
+	f.Add([]byte("<html>Bad gateway</html>"))
+	var reply atomic.Pointer[[]byte]
+	service := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = w.Write(*reply.Load())
+	}))
+	defer service.Close()
+	price := &loop.Price{Rates: loop.Rates{Input: 1, Output: 1}}
+	agent := prepare(f, loop.Definition{
+		Model: loop.Model{Provider: "openai", ID: "m", Price: price}, Command: &loop.Command{URL: service.URL},
+	})
+	f.Fuzz(func(t *testing.T, body []byte) {
+		reply.Store(&body)
+		in := asked("q")
+		if agent.Run(t.Context(), in, loop.RunOptions{}) == nil && in.Stop == "" {
+			t.Error("the run ended without a reason")
+		}
+		for _, step := range restored(t, saved(t, in)).Steps {
+			if step.CostUSD != nil && *step.CostUSD < 0 {
+				t.Errorf("a step cost %v", *step.CostUSD)
+			}
+		}
+	})
+}

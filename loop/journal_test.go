@@ -92,3 +92,35 @@ func TestAnInstanceThatBeginsAgainIsSavedWhole(t *testing.T) {
 	}
 	same(t, saved(t, r.instance), before)
 }
+
+func FuzzChange(f *testing.F) {
+	d := shop(1)
+	d.Context = "compact"
+	d.ContextKeep = 1
+	agent := prepare(f, d)
+	var (
+		journal     loop.Journal
+		checkpoints []string
+	)
+	seed := func(in *loop.Instance) error {
+		change, err := journal.Next(in)
+		if change != nil {
+			f.Add(uint8(len(checkpoints)-1), []byte(change))
+		}
+		checkpoints = append(checkpoints, saved(f, in))
+		return err
+	}
+	must(f, agent.Run(f.Context(), asked("Where does the buyer of order 7 live?"), loop.RunOptions{Checkpoint: seed}))
+	f.Fuzz(func(t *testing.T, after uint8, change []byte) {
+		in := restored(t, checkpoints[int(after)%len(checkpoints)])
+		before := saved(t, in)
+		if in.Apply(change) != nil {
+			same(t, saved(t, in), before)
+			return
+		}
+		restored(t, saved(t, in))
+		if agent.Run(t.Context(), in, loop.RunOptions{}) == nil && in.Stop == "" {
+			t.Error("the run ended without a reason")
+		}
+	})
+}

@@ -19,7 +19,7 @@ var (
 	paths = []string{"/v1/chat/completions", "/v1/responses", "/v1/messages", "/v1beta/models/x:generateContent"}
 )
 
-func prepared(t *testing.T, spec provider.Spec, path, body string, prompt Prompt) (*Request, *Outgoing, error) {
+func prepared(t testing.TB, spec provider.Spec, path, body string, prompt Prompt) (*Request, *Outgoing, error) {
 	t.Helper()
 	settings := provider.Settings{Model: "m", BaseURL: "http://127.0.0.1:1/base", MaxOutputTokens: 2000}
 	target, err := NewTarget(TargetOptions{Spec: spec, Settings: settings})

@@ -1,8 +1,10 @@
 package reasoning
 
 import (
+	"slices"
 	"strings"
 	"testing"
+	"unicode/utf8"
 )
 
 func TestReasoningIsNotTheAnswer(t *testing.T) {
@@ -70,4 +72,23 @@ func TestMarksThatAreQuotedOrTalkedAboutStay(t *testing.T) {
 			t.Errorf("%q: got %q after %q", reply, answer, reasoning)
 		}
 	}
+}
+
+func FuzzSplit(f *testing.F) {
+	for _, m := range slices.Concat(markups, sections) {
+		f.Add(m.open + "Bergen?" + m.close + "Oslo")
+	}
+	f.Add("<|channel|>analysis<|message|>Bergen?<|end|><|start|>assistant<|channel|>final<|message|>Oslo<|return|>")
+	f.Add("Say `<think>`. Bergen?\n</think>\n{\"a\": \"Å\"}")
+	f.Fuzz(func(t *testing.T, reply string) {
+		for _, split := range []func(string) (string, string){Split, SplitLeading} {
+			answer, reasoning := split(reply)
+			if len(answer)+len(reasoning) > len(reply) {
+				t.Errorf("%q and %q are more than the reply", answer, reasoning)
+			}
+			if utf8.ValidString(reply) && !(utf8.ValidString(answer) && utf8.ValidString(reasoning)) {
+				t.Errorf("a character is cut in %q or %q", answer, reasoning)
+			}
+		}
+	})
 }

@@ -248,3 +248,35 @@ func TestAnOwnerWaitsOutAReaderUntilItIsStopped(t *testing.T) {
 		}
 	})
 }
+
+// Each four bytes of damage are a page, a place in it, and the bits to flip there. Most of the file is empty, so the
+// fuzzer would seldom hit anything if it were given the file itself.
+func FuzzDamagedPages(f *testing.F) {
+	s, w := begin(f)
+	const trials = 12
+	for i := range trials {
+		must(f, w.Append(new(fullEntry()), Detail{Instance: &loop.Instance{Answer: strings.Repeat("x", 700*i)}}, false))
+	}
+	must(f, s.Close())
+	whole, err := os.ReadFile(s.path)
+	must(f, err)
+	size := os.Getpagesize()
+	for page := range byte(min(len(whole)/size, 32)) {
+		f.Add([]byte{page, 0, 10, 1})
+		f.Add([]byte{page, 0, 20, 0x80, page + 1, 0, 8, 3})
+	}
+	f.Fuzz(func(t *testing.T, damage []byte) {
+		data := bytes.Clone(whole)
+		for ; len(damage) >= 4; damage = damage[4:] {
+			place := int(damage[0])*size + int(binary.BigEndian.Uint16(damage[1:]))%size
+			data[place%len(data)] ^= damage[3]
+		}
+		found := &salvage{file: bytes.NewReader(data)}
+		found.gather(pages.Open(bytes.NewReader(data), int64(len(data))))
+		var repair result.Repair
+		must(t, found.assess(&repair))
+		if repair.Trials > trials || repair.Trials < trials && len(repair.Problems) == 0 {
+			t.Errorf("of %d trials, a repair would say %+v", trials, repair)
+		}
+	})
+}

@@ -2,6 +2,7 @@ package labelfile
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -19,7 +20,7 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func write(t *testing.T, text string) string {
+func write(t testing.TB, text string) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "file.csv")
 	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
@@ -31,7 +32,7 @@ func write(t *testing.T, text string) string {
 const trials = "variant,question,repetition,pass,answer\n" +
 	"a,007,1,1,\"=SUM(1;2)\nand | more\"\na,007,2,0,two\nb,007,1,1,café\nb,007,2,,\n"
 
-func sourceOf(t *testing.T, text string) Source {
+func sourceOf(t testing.TB, text string) Source {
 	t.Helper()
 	path := write(t, text)
 	return Source{Set: must(trialfile.Read(path)), Path: path}
@@ -151,4 +152,43 @@ func TestTheDrawIsFairAndExtends(t *testing.T) {
 	if slices.Min(drawn[:20]) < 250 || slices.Max(drawn) > 350 || aFirst < 450 || aFirst > 550 {
 		t.Errorf("trials were drawn %v times, and a came first %d times", drawn, aFirst)
 	}
+}
+
+// Whatever a person has made of the file, a label that sweep adds to it must count, and change no other.
+func FuzzLabels(f *testing.F) {
+	f.Add("variant,question,repetition,pass,trial_id\na,007,1,no,\na,007,2,TRUE,")
+	f.Add("Ann's\n\nPass;Variant;Question;Repetition;Trial ID;Note\r\nWAHR;a;007;1,0;;\"x\ny\"\r\n")
+	f.Add("sep=|\nvariant|question|repetition|pass|trial_id\na|7|2|skip|t0123456789_0123456789_z\n")
+	f.Add("variant\tquestion\trepetition\tpass\ttrial_id\ra\t007\t1\t1\t\r")
+	source := sourceOf(f, trials)
+	const cell = 2
+	entries := must(source.Entries([]trial.Cell{cell}))
+	entries[0].Mark = Pass
+	path := write(f, "")
+	f.Fuzz(func(t *testing.T, labels string) {
+		read := func(text string) (*File, error) {
+			if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+				t.Fatal(err)
+			}
+			return Read(path, source)
+		}
+		before, err := read(labels)
+		if err != nil || before.current[cell].mark.isVerdict() {
+			return
+		}
+		sheet, err := OpenSheet(path)
+		if err != nil {
+			return
+		}
+		sheet.Add(entries...)
+		after, err := read(sheet.Text)
+		if err != nil {
+			t.Fatalf("%q: %v", sheet.Text, err)
+		}
+		want := before.Labelled().Passes
+		want[cell] = true
+		if got := after.Labelled().Passes; !maps.Equal(got, want) {
+			t.Errorf("%q gives %v, want %v", sheet.Text, got, want)
+		}
+	})
 }
