@@ -159,6 +159,7 @@ func TestLowerLimitsRunByThemselvesIfTheHighestStaysInError(t *testing.T) {
 	}), "", threeLimits))
 	e := p.apply(4)
 	equal(t, "trials and errors", fmt.Sprint(e.Variants[0].Trials, e.Variants[1].Trials, e.Variants[1].Errors, e.Variants[2].Errors), "6 6 0 1")
+	equal(t, "trials run: the highest's six, and the last question at each lower limit", e.Spend.ThisRun.Trials, 6+2)
 	mended.Store(true)
 	p.wantPlan(1, 0, "earlier error")
 	p.apply(0)

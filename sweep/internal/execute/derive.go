@@ -73,3 +73,21 @@ func (t *supervisor) checksOf(instance *loop.Instance) (places []int) {
 	}
 	return places
 }
+
+// countLowerLimits counts the trials that a task has worked on, beyond the one that the task itself counts as.
+// There are more when variants with lower limits could not be derived, and ran by themselves.
+func (s *scheduler) countLowerLimits(task trial.Cell, worked []trial.Cell, interrupted bool) {
+	if !s.experiment.IsSource(task) {
+		return
+	}
+	for i, c := range worked {
+		v, q, r := s.manifest.Split(c)
+		worked[i] = s.manifest.Cell(s.experiment.Grid.SharesWith(v), q, r) // twins have one trial
+	}
+	before, now := s.retries.noteWorked(task, worked)
+	counted := max(before, 1)
+	if interrupted && !s.retries.underWay {
+		counted = 0 // the task is still to do
+	}
+	s.ledger.FinishedUnplanned(max(now-counted, 0))
+}

@@ -19,6 +19,8 @@ type retries struct {
 	checkpointed map[trial.Slot]bool
 	// unheard are the trials that timed out before their model had answered anything at all.
 	unheard []trial.Cell
+	// worked lists, for each task that others derive from, the cells that it has run or graded.
+	worked map[trial.Cell][]trial.Cell
 }
 
 // runAll runs the cells, and gives those that end in error one more pass.
@@ -94,4 +96,21 @@ func (r *retries) hasCheckpoint(slot trial.Slot, planned bool) bool {
 		return exists
 	}
 	return planned
+}
+
+// noteWorked adds to the cells that a task has worked on, and returns how many there were before, and are now.
+func (r *retries) noteWorked(task trial.Cell, cells []trial.Cell) (before, now int) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.worked == nil {
+		r.worked = map[trial.Cell][]trial.Cell{}
+	}
+	var earlier []trial.Cell
+	if r.underWay {
+		earlier = r.worked[task]
+	}
+	all := slices.Concat(earlier, cells)
+	slices.Sort(all)
+	r.worked[task] = slices.Compact(all)
+	return len(earlier), len(r.worked[task])
 }

@@ -248,6 +248,7 @@ func (s *scheduler) places() (int, <-chan struct{}) {
 
 func (s *scheduler) runTask(ctx context.Context, t task, l *lane) {
 	var err error
+	var worked []trial.Cell
 	for cell := range s.experiment.Task(t.cell) {
 		next := t
 		next.cell = cell
@@ -267,7 +268,9 @@ func (s *scheduler) runTask(ctx context.Context, t task, l *lane) {
 		if err = supervisor.run(ctx, s.options.Runner, job); err != nil {
 			break
 		}
+		worked = append(worked, cell)
 	}
+	s.countLowerLimits(t.cell, worked, err != nil)
 	// A write that fails as ctx ends looks like an interruption here. The store's writer reports it at its end.
 	switch {
 	case err == nil && !s.retries.underWay:

@@ -138,6 +138,12 @@ func (e *Experiment) SourceOf(c trial.Cell) trial.Cell {
 	return c
 }
 
+// IsSource reports whether other variants may derive their trials from a cell's variant.
+func (e *Experiment) IsSource(c trial.Cell) bool {
+	v, _, _ := e.Manifest.Split(c)
+	return len(e.families.lower[v]) > 0
+}
+
 // TakenFrom returns the cell of its task that a cell is to be derived from, if from any. That is its source,
 // unless a retry has parted the two. Then the highest of those that were withdrawn runs, and stands in for it.
 func (e *Experiment) TakenFrom(c trial.Cell) trial.Cell {

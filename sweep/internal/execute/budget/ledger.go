@@ -120,6 +120,14 @@ func (l *Ledger) Finished(inError bool) {
 	}
 }
 
+// FinishedUnplanned counts things done that were not among those to do.
+func (l *Ledger) FinishedUnplanned(count int) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.status.Done += count
+	l.status.ToDo += count
+}
+
 // AddErrors corrects how many of the things done are in error.
 func (l *Ledger) AddErrors(errors int) {
 	l.mu.Lock()
