@@ -18,13 +18,7 @@ func TestDerivedSpendCountsEachRequestOnceInStoreAndExports(t *testing.T) {
 		stored := p.apply(0, args...).Spend
 		near(t, when+", the agent", stored.AgentUSD, requests*costOfYes)
 		near(t, when+", the judge", stored.JudgeUSD, verdicts*costOfVerdict)
-		p.write("trials.jsonl", p.run(0, "export", "--format", "jsonl").stdout.String())
-		for _, file := range []string{"results/e/trials.csv", "trials.jsonl"} {
-			read := p.report(0, file).Spend
-			equal(t, when+", the agent in "+file, read.AgentUSD, stored.AgentUSD)
-			equal(t, when+", the judge in "+file, read.JudgeUSD, stored.JudgeUSD)
-			equal(t, when+", the user in "+file, read.UserUSD, stored.UserUSD)
-		}
+		p.wantSpendInExports(stored)
 	}
 	want("at first", 21, 6)
 	want("with an origin counted as lost", 21, 6, "--retry", "question == 'q1' && variant == 'max_iterations=10'")

@@ -153,6 +153,9 @@ func TestOptimizeFindsAGainAndGivesItAsADiff(t *testing.T) {
 	w.run(0, "report", "--format", "markdown").says("\n    +Rule 1: alpha")
 	w.run(0, "show", "--variant", "candidate-1").says("riddle-")
 	equal(t, "from a file", w.report(0, "results/e/trials.csv").Holdout.Summary, e.Holdout.Summary)
+	w.wantSpendInExports(e.Spend)
+	w.write("bare.csv", strings.ReplaceAll(w.read("results/e/trials.csv"), "spent_", "other_"))
+	w.run(0, "report", "bare.csv").says("leaves out the proposer")
 	w.patch(e)
 }
 

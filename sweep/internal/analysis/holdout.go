@@ -229,16 +229,17 @@ func (t *study) addHoldout(e *result.Experiment) (err error) {
 	return t.gateHeld(e)
 }
 
-// addHeldSpend is for a spend that was added up from the other trials. A store's own has the test in it.
+// addHeldSpend is for a spend that was added up from the other trials. A store's own has the test in it,
+// and so has a sum of shares.
 func (t *study) addHeldSpend(spend *result.Spend) error {
-	if t.set.Spend != nil || t.set.Held() == nil {
+	if t.set.Spend != nil || t.set.Shares != nil || t.set.Held() == nil {
 		return nil
 	}
 	held, _, err := heldStudy(t.set)
 	if err != nil {
 		return err
 	}
-	test := held.spend()
+	test := held.sumOfVariants()
 	spend.AgentUSD = trial.Dollars(spend.AgentUSD.Float() + test.AgentUSD.Float())
 	spend.JudgeUSD = trial.Dollars(spend.JudgeUSD.Float() + test.JudgeUSD.Float())
 	spend.UserUSD = trial.Dollars(spend.UserUSD.Float() + test.UserUSD.Float())

@@ -151,6 +151,21 @@ func (t *study) spend() result.Spend {
 	if t.set.Spend != nil {
 		return t.set.Spend.Spend
 	}
+	if t.set.Shares == nil {
+		return t.sumOfVariants()
+	}
+	sum := t.set.SumShares()
+	spend := result.Spend{
+		AgentUSD: trial.Dollars(sum.Agent), JudgeUSD: trial.Dollars(sum.Judge), UserUSD: trial.Dollars(sum.User),
+		LostUSD: trial.Dollars(sum.Lost),
+	}
+	if t.set.Optimized {
+		spend.ProposerUSD = trial.Dollars(sum.Proposer)
+	}
+	return spend
+}
+
+func (t *study) sumOfVariants() result.Spend {
 	var agent, judge, user float64
 	for _, s := range t.series {
 		if !s.Imported && !t.isUntried(s) {
@@ -158,9 +173,6 @@ func (t *study) spend() result.Spend {
 			judge = judge + s.summary.JudgeCostUSD.Float()
 			user += s.summary.UserCostUSD.Float()
 		}
-	}
-	if len(t.set.Shares) > 0 {
-		agent, judge, user = t.set.SumShares()
 	}
 	return result.Spend{AgentUSD: result.Known(agent), JudgeUSD: result.Known(judge), UserUSD: result.Known(user)}
 }

@@ -47,13 +47,37 @@ func (g *Grid) derivedCells() (derived map[trial.Cell]bool) {
 	return derived
 }
 
-// shares says what derived trials, and twins' trials, add to the spend. It is nil if none is derived.
+// shares says what those trials add to the spend that do not add their own cost. It is nil if there are none.
 func (g *Grid) shares() trial.Shares {
-	derived := g.derivedCells()
-	if derived == nil {
+	shares := trial.Shares{}
+	g.shareDerived(shares)
+	g.shareTwins(shares)
+	for i := range g.Imported {
+		shares[trial.Cell(len(g.cells)+i)] = trial.Share{} // another experiment paid for it
+	}
+	if len(shares) == 0 {
 		return nil
 	}
-	shares := trial.Shares{}
+	return shares
+}
+
+// shareTwins leaves a trial's cost with the first variant that has it.
+func (g *Grid) shareTwins(shares trial.Shares) {
+	for v := range g.Variants {
+		if g.sharesWith[v] == v {
+			continue
+		}
+		for c := g.Cell(v, 0, 0); c < g.Cell(v+1, 0, 0); c++ {
+			shares[c] = trial.Share{}
+		}
+	}
+}
+
+func (g *Grid) shareDerived(shares trial.Shares) {
+	derived := g.derivedCells()
+	if derived == nil {
+		return
+	}
 	counted := map[uint64]bool{}
 	for _, sequence := range g.withdrawn.paid {
 		counted[sequence] = true // as lost
@@ -63,7 +87,6 @@ func (g *Grid) shares() trial.Shares {
 	var cells []trial.Cell
 	for c := range trial.Cell(len(g.cells)) {
 		if v, _, _ := g.Split(c); g.sharesWith[v] != v {
-			shares[c] = trial.Share{}
 			continue
 		}
 		counted[g.cells[c].sequence] = true
@@ -88,7 +111,6 @@ func (g *Grid) shares() trial.Shares {
 		share.Judge = g.uncountedJudgeUSD(c, judged)
 		shares[c] = share
 	}
-	return shares
 }
 
 // isLonger compares two trials of one origin, of which one is the start of the other.

@@ -214,7 +214,7 @@ func (g *Grid) spend() (agent, judge, user result.Number) {
 	var sum trial.Share
 	shares := g.shares()
 	for c := range trial.Cell(len(g.cells)) {
-		if v, _, _ := g.Split(c); g.cells[c].state != Missing && g.sharesWith[v] == v {
+		if g.cells[c].state != Missing {
 			sum.Add(shares.Of(c, &g.trials[c]))
 		}
 	}

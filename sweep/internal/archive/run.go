@@ -115,6 +115,10 @@ func (r *Run) Set() (*trial.Set, error) {
 	set.Warnings = slices.Concat(r.Notices, r.caveats(), retryWarnings(set.Retries), set.Warnings)
 	set.Warnings = append(set.Warnings, SpendWarnings(r.Earlier, r.Generation)...)
 	set.Spend = r.totalSpend()
+	set.SpendWithoutTrial.Lost = set.Spend.LostUSD.Float()
+	if r.Optimization != nil {
+		set.SpendWithoutTrial.Proposer = set.Spend.ProposerUSD.Float()
+	}
 	set.Warnings = append(set.Warnings, UnreportedWarnings(r.Earlier, r.Generation)...)
 	set.Transcripts = r
 	set.Labelled = r.labelled(set)

@@ -84,6 +84,7 @@ func (s *Set) HoldOut(held map[string]bool, test *HoldoutTest) (*Set, error) {
 	aside.Trials = nil
 	aside.Derived = map[Cell]bool{}
 	aside.Shares = Shares{}
+	aside.SpendWithoutTrial = Share{}
 	var cells []Cell
 	for cell := range s.Trials {
 		t := &s.Trials[cell]
@@ -100,6 +101,8 @@ func (s *Set) HoldOut(held map[string]bool, test *HoldoutTest) (*Set, error) {
 			}
 			aside.Trials = append(aside.Trials, *t)
 			cells = append(cells, Cell(cell))
+		} else if t.Outcome != "" { // an earlier test ran it
+			choosing.SpendWithoutTrial.Add(s.Shares.Of(Cell(cell), t))
 		}
 	}
 	if !s.Planned {

@@ -59,8 +59,10 @@ type Set struct {
 	Holdout *Holdout
 	// Derived marks the trials that were taken from one at higher limits, and so cost nothing to make.
 	Derived map[Cell]bool
-	// Shares is set if some are.
+	// Shares is set if some trial adds to the spend other than its own cost.
 	Shares Shares
+	// SpendWithoutTrial bought none of the trials of the set, or of its holdout's test.
+	SpendWithoutTrial Share
 	// Search is set if a search picked the trials.
 	Search *Searched
 	// Optimized says that a search for better wording picked every trial, so that the variants cannot be compared.

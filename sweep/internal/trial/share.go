@@ -6,7 +6,11 @@ import (
 )
 
 // A Share is what a trial adds to the spend, in dollars. An amount that is unknown is NaN.
-type Share struct{ Agent, Judge, User float64 }
+type Share struct {
+	Agent, Judge, User float64
+	// Proposer and Lost are no trial's own. A file carries them on one of its rows.
+	Proposer, Lost float64
+}
 
 // OwnShare is the share of a trial that has no request in common with another.
 func OwnShare(t *result.Trial) Share {
@@ -23,6 +27,8 @@ func (s *Share) Add(other Share) {
 	s.Agent += other.Agent
 	s.Judge += other.Judge
 	s.User += other.User
+	s.Proposer += other.Proposer
+	s.Lost += other.Lost
 }
 
 // Shares holds those of the trials that may have requests in common with others, so that each is counted once.
@@ -36,11 +42,14 @@ func (s Shares) Of(c Cell, t *result.Trial) Share {
 	return OwnShare(t)
 }
 
-// SumShares totals the shares of the set's trials.
-func (s *Set) SumShares() (agent, judge, user float64) {
-	var sum Share
+// SumShares totals the shares of the set's trials, and of its holdout's test.
+func (s *Set) SumShares() Share {
+	sum := s.SpendWithoutTrial
+	if held := s.Held(); held != nil {
+		sum.Add(held.SumShares())
+	}
 	for c, t := range s.All() {
 		sum.Add(s.Shares.Of(c, t))
 	}
-	return loop.UnitUSD.Round(sum.Agent), loop.UnitUSD.Round(sum.Judge), loop.UnitUSD.Round(sum.User)
+	return sum
 }

@@ -16,6 +16,7 @@ func Export(w io.Writer, syntax string, set *trial.Set) error {
 	}
 	writer.mark(set)
 	writer.markHeld(set)
+	writer.markSpend(set)
 	if err := writeRows(writer, syntax, set); err != nil {
 		return err
 	}
@@ -67,9 +68,6 @@ func (e *exporter) summary(cell trial.Cell, answer string) *result.Record {
 func (e *exporter) write(cell trial.Cell, record *result.Record) error {
 	record.Derived = e.set.Derived[cell]
 	e.writer.share = e.set.Shares.Of(cell, &e.set.Trials[cell])
-	if e.writer.hasDerived && e.set.Variant(record.Variant).Imported {
-		e.writer.share = trial.Share{} // another experiment paid for it
-	}
 	return e.writer.Write(record)
 }
 
@@ -111,7 +109,6 @@ func (e *exporter) withTranscripts(cells []trial.Cell) error {
 func (w *Writer) mark(set *trial.Set) {
 	w.Simulated = set.Simulated
 	w.search = set.Search
-	w.hasDerived = len(set.Derived) > 0
 	w.ScoredCheck = set.ScoredCheck
 	w.HasUsers = set.HasUsers
 	if len(set.Tags) > 0 {

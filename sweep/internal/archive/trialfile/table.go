@@ -256,7 +256,7 @@ func (t *table) readRow(row dataset.Row) error {
 	question := t.draft.Trials[len(t.draft.Trials)-1].Question
 	t.readGroup(question, row.Cells)
 	t.readTags(question, row.Cells)
-	if err := t.readDerived(row.Cells); err != nil {
+	if err := t.readSpend(row.Cells); err != nil {
 		return err
 	}
 	if err := t.readMarks(variant, row.Cells); err != nil {

@@ -50,7 +50,9 @@ type Writer struct {
 	search     *trial.Searched
 	optimized  bool
 	hasDerived bool
+	hasShares  bool
 	share      trial.Share // of the next row
+	withoutRow trial.Share // until the first row takes it
 
 	out     *bufio.Writer
 	syntax  syntax
@@ -127,6 +129,8 @@ func (w *Writer) columns() []string {
 	}
 	if w.hasDerived {
 		columns = append(columns, derivedColumn)
+	}
+	if w.hasShares {
 		columns = append(columns, shareColumns[:]...)
 	}
 	return append(columns, result.MeasurementNames()[firstMeasurements:]...)
@@ -181,7 +185,7 @@ func (w *Writer) Write(record *result.Record) error {
 		w.row.number(record.UserCostUSD)
 	}
 	w.writeSearch(record.Variant)
-	w.writeDerived(record.Derived)
+	w.writeSpend(record.Derived)
 	for _, measurement := range record.All()[firstMeasurements:] {
 		w.row.number(*measurement)
 	}
