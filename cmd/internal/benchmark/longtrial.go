@@ -1,26 +1,22 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 )
 
-const (
-	longTrialResultBytes = 50_000
-	// longTrialRuns are taken at each length, since one is over too soon to tell.
-	longTrialRuns = 3
-)
+const longTrialResultBytes = 50_000
 
 // longTrial shows how the cost of one trial grows with its length.
 func longTrial(ctx context.Context, b *bench) error {
-	fmt.Printf("Each row is the median of %d runs.\n\n", longTrialRuns)
-	header("Iterations", "Written, besides requests", "Times the first", "CPU", "Times the first", "Peak memory")
+	fmt.Printf("Each row is the median of %d runs.\n\n", b.runs)
+	header("Iterations", "Written, besides requests", "Times the first", "CPU", "Times the first", "Peak memory", "Private")
 	var first usage
 	for _, iterations := range []int{100, 200} {
-		used, err := b.medianLongTrial(ctx, iterations)
+		used, err := b.medians(func(run int) (usage, error) {
+			return b.runLongTrial(ctx, fmt.Sprint("long-trial-", run), iterations)
+		})
 		if err != nil {
 			return err
 		}
@@ -28,21 +24,9 @@ func longTrial(ctx context.Context, b *bench) error {
 			first = used
 		}
 		row(grouped(iterations), mebibytes(used.writtenMiB), fmt.Sprintf("%.2f", used.writtenMiB/first.writtenMiB),
-			seconds(used.cpu), fmt.Sprintf("%.2f", used.cpu.Seconds()/first.cpu.Seconds()), mebibytes(used.peakMiB))
+			seconds(used.cpu), fmt.Sprintf("%.2f", used.cpu.Seconds()/first.cpu.Seconds()), mebibytes(used.peakMiB), mebibytes(used.privateMiB))
 	}
 	return nil
-}
-
-func (b *bench) medianLongTrial(ctx context.Context, iterations int) (usage, error) {
-	runs := make([]usage, longTrialRuns)
-	for i := range runs {
-		var err error
-		if runs[i], err = b.runLongTrial(ctx, fmt.Sprint("long-trial-", i+1), iterations); err != nil {
-			return usage{}, err
-		}
-	}
-	slices.SortFunc(runs, func(a, b usage) int { return cmp.Compare(a.cpu, b.cpu) })
-	return runs[len(runs)/2], nil
 }
 
 func (b *bench) runLongTrial(ctx context.Context, name string, iterations int) (usage, error) {

@@ -42,6 +42,7 @@ func main() {
 type bench struct {
 	scenarios, harnesses, workloads []string
 	scale                           float64
+	runs                            int
 	keep                            bool
 	sweep, tools, scratch           string
 }
@@ -53,6 +54,7 @@ func parse(args []string) (*bench, error) {
 	listFlag(flags, &b.harnesses, "harnesses", harnessNames)
 	listFlag(flags, &b.workloads, "workloads", b.workloads)
 	flags.Float64Var(&b.scale, "scale", 1, "multiply the number of questions, or of worlds to optimize in, by this")
+	flags.IntVar(&b.runs, "runs", 3, "give the medians of this many runs of each harness, and of each long trial")
 	flags.BoolVar(&b.keep, "keep", false, "keep the scratch folder, and say how to run each part by hand")
 	flags.StringVar(&b.sweep, "sweep", "", "measure this `binary` (default: build ./cmd/sweep)")
 	flags.StringVar(&b.tools, "tools", os.Getenv("SWEEP_TEST_TOOLS"), "the `folder` that .ci/install/benchmark.sh filled with the peers")
@@ -69,6 +71,8 @@ func parse(args []string) (*bench, error) {
 		return nil, fmt.Errorf("unexpected %q; name scenarios with -scenarios", flags.Arg(0))
 	case !(b.scale > 0 && b.scale <= 100):
 		return nil, errors.New("-scale must be above 0 and at most 100")
+	case b.runs < 1:
+		return nil, errors.New("-runs must be at least 1")
 	}
 	return b, nil
 }
@@ -192,6 +196,7 @@ func (b *bench) run(ctx context.Context) error {
 	fmt.Println("CPU is user plus system time of the harness's own process, start-up and reports included. The MCP server is the same")
 	fmt.Println("program on stdio for all, and like any other child process it is left out; the children that a harness waited for are")
 	fmt.Println("shown apart. Memory is the peak resident size of the largest process. The endpoint is never counted.")
+	fmt.Println("Private memory is the harness's peak without the pages that it maps from files, which are mostly its own program.")
 	var failed []string
 	for _, s := range scenarios {
 		if slices.Contains(b.scenarios, s.name) && ctx.Err() == nil {

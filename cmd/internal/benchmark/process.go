@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 )
@@ -16,7 +18,36 @@ import (
 type usage struct {
 	cpu, children, wall time.Duration
 	peakMiB             float64
+	privateMiB          float64 // the peak of what is resident and not mapped from a file
 	writtenMiB          float64 // measured for a long trial alone
+}
+
+// medians measures as often as -runs says, and takes the median of each figure apart.
+func (b *bench) medians(measure func(run int) (usage, error)) (usage, error) {
+	runs := make([]usage, b.runs)
+	for i := range runs {
+		var err error
+		if runs[i], err = measure(i + 1); err != nil {
+			return usage{}, err
+		}
+	}
+	return usage{
+		cpu:        median(runs, func(u usage) time.Duration { return u.cpu }),
+		children:   median(runs, func(u usage) time.Duration { return u.children }),
+		wall:       median(runs, func(u usage) time.Duration { return u.wall }),
+		peakMiB:    median(runs, func(u usage) float64 { return u.peakMiB }),
+		privateMiB: median(runs, func(u usage) float64 { return u.privateMiB }),
+		writtenMiB: median(runs, func(u usage) float64 { return u.writtenMiB }),
+	}, nil
+}
+
+func median[T cmp.Ordered](runs []usage, figure func(usage) T) T {
+	var figures []T
+	for _, run := range runs {
+		figures = append(figures, figure(run))
+	}
+	slices.Sort(figures)
+	return figures[len(figures)/2]
 }
 
 type process struct {
@@ -41,15 +72,17 @@ func start(ctx context.Context, dir string, env []string, args ...string) (*proc
 }
 
 func (p *process) wait() (usage, error) {
+	private := watchPrivateMemory(p.Process.Pid)
 	children, unmeasured := childrenCPU(p.Process.Pid)
 	wall := time.Since(p.started)
+	privateMiB := private()
 	if err := errors.Join(p.Wait(), unmeasured); err != nil {
 		return usage{}, fmt.Errorf("%s: %w; its output ends:\n%s", strings.Join(p.Args, " "), err, p.tail())
 	}
 	state := p.ProcessState
 	return usage{
 		cpu: state.UserTime() + state.SystemTime() - children, children: children, wall: wall,
-		peakMiB: peakMiB(state),
+		peakMiB: peakMiB(state), privateMiB: privateMiB,
 	}, nil
 }
 

@@ -18,6 +18,9 @@ type scenario struct {
 
 var scenarios = []scenario{
 	{"compare", "Side by side, on 10,000 trials", compare},
+	{"small", "4,000 trials, then plan and report", func(ctx context.Context, b *bench) error {
+		return b.applyThenRead(ctx, "small", 200, b.chosenWorkloads()...)
+	}},
 	{"large", "100,000 trials, then plan and report", func(ctx context.Context, b *bench) error {
 		return b.applyThenRead(ctx, "large", 5_000, b.chosenWorkloads()...)
 	}},
@@ -64,23 +67,32 @@ type race struct {
 }
 
 func (b *bench) race(name string, questions int) *race {
-	fmt.Printf("%d variants, %s questions and %d repetitions, at concurrency %d.\n\n", len(systems), grouped(b.scaled(questions)), repetitions, usualConcurrency)
-	header("Workload", "Harness", "Trials", "Requests", "CPU a trial", "Times bare", "Children's CPU a trial", "Peak memory", "Wall time")
+	fmt.Printf("%d variants, %s questions and %d repetitions, at concurrency %d. Each figure is the median of %d runs.\n\n",
+		len(systems), grouped(b.scaled(questions)), repetitions, usualConcurrency, b.runs)
+	header("Workload", "Harness", "Trials", "CPU a trial", "Times bare", "Children's CPU a trial",
+		"Peak memory", "Private", "Wall time")
 	return &race{b, name, questions, map[string]time.Duration{}}
 }
 
-// enter calls then, if it is set, while the harness's folder still exists.
+// enter calls then, if it is set, while the folder of the harness's last run still exists.
 func (r *race) enter(ctx context.Context, w workload, harness string, then func(*stage) error) error {
-	s, err := r.stage(ctx, r.name+"-"+harness, w, r.questions)
-	if err != nil {
-		return err
-	}
-	defer s.close()
-	used, err := s.runHarness(ctx, harness)
-	var seen tally
-	if err == nil {
-		seen, err = s.checkedTally()
-	}
+	var trials int
+	used, err := r.medians(func(run int) (usage, error) {
+		s, err := r.stage(ctx, fmt.Sprintf("%s-%s-%d", r.name, harness, run), w, r.questions)
+		if err != nil {
+			return usage{}, err
+		}
+		defer s.close()
+		trials = s.trials()
+		used, err := s.runHarness(ctx, harness)
+		if err == nil {
+			_, err = s.checkedTally()
+		}
+		if err == nil && then != nil && run == r.runs {
+			err = then(s)
+		}
+		return used, err
+	})
 	if err != nil {
 		row(w.name, r.label(harness), "failed", "", "", "", "", "", "")
 		return fmt.Errorf("%s on %s: %w", harness, w.name, err)
@@ -92,12 +104,9 @@ func (r *race) enter(ctx context.Context, w workload, harness string, then func(
 	if bare := r.bareCPU[w.name]; bare > 0 {
 		times = fmt.Sprintf("%.1f", used.cpu.Seconds()/bare.Seconds())
 	}
-	row(w.name, r.label(harness), grouped(s.trials()), grouped(seen.Requests), perTrial(used.cpu, s.trials()), times,
-		perTrial(used.children, s.trials()), mebibytes(used.peakMiB), seconds(used.wall))
-	if then == nil {
-		return nil
-	}
-	return then(s)
+	row(w.name, r.label(harness), grouped(trials), perTrial(used.cpu, trials), times, perTrial(used.children, trials),
+		mebibytes(used.peakMiB), mebibytes(used.privateMiB), seconds(used.wall))
+	return nil
 }
 
 func compare(ctx context.Context, b *bench) error {

@@ -39,6 +39,30 @@ func peakMiB(state *os.ProcessState) float64 {
 	return float64(state.SysUsage().(*syscall.Rusage).Maxrss) / 1024
 }
 
+// watchPrivateMemory samples a process until peakMiB is called, since Linux keeps no peak of this figure.
+func watchPrivateMemory(pid int) (peakMiB func() float64) {
+	stop, peak := make(chan struct{}), make(chan float64)
+	go func() {
+		most := 0
+		for tick := time.Tick(10 * time.Millisecond); ; {
+			var size, resident, mapped int // in pages
+			statm, _ := os.ReadFile(fmt.Sprintf("/proc/%d/statm", pid))
+			_, _ = fmt.Sscan(string(statm), &size, &resident, &mapped) // all 0 once the process has ended
+			most = max(most, resident-mapped)
+			select {
+			case <-tick:
+			case <-stop:
+				peak <- float64(most*os.Getpagesize()) / (1 << 20)
+				return
+			}
+		}
+	}()
+	return func() float64 {
+		close(stop)
+		return <-peak
+	}
+}
+
 // bytesWritten is what this process, and the children that it has waited for, have written to files, pipes and sockets.
 // The kernel's count for disks alone is no use: it takes a write of one page for one of up to 2 MiB.
 func bytesWritten() (int64, error) {

@@ -14,4 +14,5 @@ func supported() error {
 
 func childrenCPU(int) (time.Duration, error) { return 0, supported() }
 func peakMiB(*os.ProcessState) float64       { return 0 }
+func watchPrivateMemory(int) func() float64  { return func() float64 { return 0 } }
 func bytesWritten() (int64, error)           { return 0, supported() }
