@@ -1,9 +1,12 @@
 package plots
 
 import (
+	"image"
 	"image/color"
 	"io"
+	"math"
 
+	"git.sr.ht/~sbinet/gg"
 	"golang.org/x/image/font/sfnt"
 	"golang.org/x/image/math/fixed"
 	"gonum.org/v1/plot/vg"
@@ -14,7 +17,13 @@ import (
 const pngDPI = 144
 
 func (s *scene) writePNG(w io.Writer) error {
-	canvas := vgimg.NewWith(vgimg.UseWH(pageWidth, vg.Length(s.height)), vgimg.UseDPI(pngDPI))
+	// Left to itself, vgimg makes the image twice.
+	pixels := func(points float64) int { return int(math.Round(points * pngDPI / vg.Inch.Points())) }
+	picture := image.NewRGBA(image.Rect(0, 0, pixels(pageWidth), pixels(s.height)))
+	context := gg.NewContextForRGBA(picture)
+	context.SetLineCapButt()
+	context.InvertY()
+	canvas := vgimg.NewWith(vgimg.UseImageWithContext(picture, context), vgimg.UseDPI(pngDPI))
 	s.paint(canvas)
 	_, err := vgimg.PngCanvas{Canvas: canvas}.WriteTo(w)
 	return err

@@ -9,7 +9,7 @@ import (
 // paceGarbage collects a small heap less often than Go would, which spares CPU, and
 // a large one more often, which would otherwise take twice its own size.
 func paceGarbage() {
-	const headroom, leastPercent, mostPercent = 40 << 20, 40, 400
+	const headroom, leastPercent, mostPercent = 8 << 20, 30, 400
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(live)
 	debug.SetGCPercent(int(min(max(100*headroom/(live[0].Value.Uint64()+1), leastPercent), mostPercent)))

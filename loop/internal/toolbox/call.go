@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	jsonv1 "github.com/go-json-experiment/json/v1"
 	"github.com/mark3labs/mcp-go/client/transport"
 	"github.com/mark3labs/mcp-go/mcp"
 
@@ -236,7 +237,7 @@ func decodeReply(raw json.RawMessage, answer *reply) error {
 		return protocolErrorf("the server's result is not a JSON object")
 	}
 	// Results may have fields of their own under the names that tasks use, so a mismatch of type is let pass.
-	if err := json.Unmarshal(raw, answer); err != nil && !is[*json.UnmarshalTypeError](err) {
+	if err := jsonv1.Unmarshal(raw, answer); err != nil && !is[*jsonv1.UnmarshalTypeError](err) {
 		return protocolErrorf("the server's result is malformed: %w", err)
 	}
 	return nil

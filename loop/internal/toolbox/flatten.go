@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode/utf8"
+
+	jsonv1 "github.com/go-json-experiment/json/v1"
 )
 
 // imageTypes are those that providers take. Any other would fail the whole request.
@@ -41,7 +43,7 @@ type block struct {
 func (r toolResult) flatten() Result {
 	result := Result{IsError: r.IsError}
 	var blocks []json.RawMessage
-	if len(r.Content) > 0 && json.Unmarshal(r.Content, &blocks) != nil {
+	if len(r.Content) > 0 && jsonv1.Unmarshal(r.Content, &blocks) != nil {
 		blocks = []json.RawMessage{r.Content}
 	}
 	var parts []string
@@ -65,9 +67,9 @@ func (r toolResult) flatten() Result {
 // add keeps a block's image, if it has one, and returns its text.
 func (r *Result) add(raw json.RawMessage) string {
 	var b block
-	if json.Unmarshal(raw, &b) != nil {
+	if jsonv1.Unmarshal(raw, &b) != nil {
 		var text string
-		if json.Unmarshal(raw, &text) == nil {
+		if jsonv1.Unmarshal(raw, &text) == nil {
 			return text
 		}
 		return compact(raw)
@@ -125,10 +127,10 @@ func repeats(structured json.RawMessage, texts []string, content json.RawMessage
 	known := map[string]bool{"": true}
 	note := func(value string) { known[value] = true }
 	var blocks []json.RawMessage
-	_ = json.Unmarshal(content, &blocks) // other content is among the texts
+	_ = jsonv1.Unmarshal(content, &blocks) // other content is among the texts
 	for _, raw := range blocks {
 		var b struct{ Type string }
-		if json.Unmarshal(raw, &b) == nil && b.Type != "text" {
+		if jsonv1.Unmarshal(raw, &b) == nil && b.Type != "text" {
 			eachValue(raw, note)
 		}
 	}

@@ -96,8 +96,8 @@ func (g *Grid) describeAnswerers(set *trial.Set) {
 	for v := range g.Variants {
 		tally := map[answerers]int{}
 		for c := g.Cell(v, 0, 0); c < g.Cell(v+1, 0, 0); c++ {
-			if names := g.cells[c].answerers; names != "" {
-				tally[names]++
+			if g.cells[c].state != Missing {
+				tally[g.cells[c].answerers.Value()]++
 			}
 		}
 		asked := askedModelOf(&g.Variants[v].Definition.Model)

@@ -90,7 +90,7 @@ func (g *Grid) clusterIn(cells []trial.Cell) string {
 		"and %s of the other %s. "+
 		"If a model or server was in trouble then, they are not the agent's, and `sweep apply --retry` runs them again.",
 		format.Count(within), format.Count(len(cluster)),
-		time.Unix(g.cells[cluster[0]].finished, 0).UTC().Format("2006-01-02 15:04:05 UTC"),
+		time.Unix(g.trials[cluster[0]].Finished, 0).UTC().Format("2006-01-02 15:04:05 UTC"),
 		format.Count(failed-within), format.Count(len(cells)-len(cluster)))
 }
 

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"unique"
 
 	"github.com/sweep/sweep/sweep/internal/store"
 	"github.com/sweep/sweep/sweep/internal/trial"
@@ -57,9 +58,8 @@ type Grid struct {
 type cell struct {
 	sequence    uint64
 	shortAnswer string
-	answerers   answerers
-	billedUSD   float64 // NaN if no gateway said
-	finished    int64   // Unix time in seconds
+	answerers   unique.Handle[answerers] // zero while it is Missing
+	billedUSD   float64                  // NaN if no gateway said
 	longAnswer  bool
 	toolErred   bool
 	derived     bool
@@ -169,10 +169,9 @@ func (g *Grid) setTrial(c trial.Cell, entry *store.Entry) {
 	trial.UserCostUSD = g.priceUser(v, q, entry.Trial.UserRequests)
 	g.trials[c] = trial
 	g.cells[c] = cell{sequence: entry.Sequence, shortAnswer: entry.Trial.ShortAnswer, longAnswer: entry.Trial.LongAnswer, state: Ungraded}
-	g.cells[c].answerers = answerersOf(entry.Trial.Requests)
+	g.cells[c].answerers = unique.Make(answerersOf(entry.Trial.Requests))
 	g.noteModelKeys(v, entry.Trial.Requests)
 	g.cells[c].billedUSD = entry.Trial.BilledUSD()
-	g.cells[c].finished = entry.Trial.Finished
 	g.cells[c].toolErred = slices.ContainsFunc(entry.Trial.Tools, isErring)
 	if entry.Trial.Origin != 0 {
 		g.noteOrigin(c, entry.Trial.Origin)

@@ -95,7 +95,11 @@ func compareText(c Check, answer string, matches func(got, want string) bool) bo
 
 func folded(text string, c Check) string {
 	text = strings.ReplaceAll(strings.TrimSpace(plainCharacters(text)), "\r\n", "\n")
-	if !c.CaseSensitive {
+	switch {
+	case c.CaseSensitive:
+	case isASCII(text):
+		text = strings.ToLower(text) // the same, and much quicker
+	default:
 		text = cases.Fold().String(text)
 	}
 	return norm.NFC.String(text)

@@ -33,7 +33,7 @@ const (
 	queueLength = 4096
 	// A commit costs much the same whatever it holds. After one that held a large batch, the next waits for more.
 	largeBatch = 10
-	batchDelay = time.Millisecond
+	batchDelay = 2 * time.Millisecond
 )
 
 // Begin stores a new run with its manifest. status is asked at each commit.

@@ -8,6 +8,8 @@ import (
 	"net/http"
 	"strconv"
 
+	jsonv1 "github.com/go-json-experiment/json/v1"
+
 	"github.com/sweep/sweep/loop/internal/provider"
 )
 
@@ -44,7 +46,7 @@ func amount(raw json.RawMessage) *float64 {
 // ReadUsage reads the members of a usage object that have the expected shape, and leaves out the rest.
 func ReadUsage(raw json.RawMessage, into any) {
 	if Present(raw) {
-		_ = json.Unmarshal(raw, into) // it carries on past a member of another shape
+		_ = jsonv1.Unmarshal(raw, into) // it carries on past a member of another shape
 	}
 }
 

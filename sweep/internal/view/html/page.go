@@ -9,13 +9,15 @@ import (
 	"crypto/sha256"
 	"embed"
 	"encoding/base64"
-	"encoding/json"
 	"fmt"
 	"html"
 	"io"
 	"io/fs"
 	"strings"
 	"sync"
+
+	"github.com/go-json-experiment/json"
+	jsonv1 "github.com/go-json-experiment/json/v1"
 
 	"github.com/sweep/sweep/sweep/internal/view/chart"
 )
@@ -82,8 +84,8 @@ const opening = `<!doctype html>
 func (d *document) write(w io.Writer) error {
 	a, out := loadAssets(), bufio.NewWriter(w)
 	fmt.Fprintf(out, opening, a.policy(d.Live), a.style, d.verdicts())
-	// The encoder escapes "<", so no text can end the element.
-	if err := json.NewEncoder(out).Encode(d); err != nil {
+	// These options escape "<", so no text can end the element. Unlike encoding/json, this keeps no copy of the page.
+	if err := json.MarshalWrite(out, d, jsonv1.DefaultOptionsV1()); err != nil {
 		return fmt.Errorf("writing the page: %w", err)
 	}
 	fmt.Fprintf(out, "</script>\n<script>%s</script>\n</body>\n</html>\n", a.script)
