@@ -19,7 +19,8 @@ func chatRequest(stream bool) string {
 	if stream {
 		fields = `"stream":true,"stream_options":{"include_usage":true},`
 	}
-	return `{` + fields + `"messages":[{"role":"user","content":"q"}],"tools":[{"function":{"name":"f"}}]}`
+	return `{` + fields + `"messages":[{"role":"user","content":"q"}],` +
+		`"tools":[{"type":"function","function":{"name":"f","parameters":{"type":"object","properties":{}}}}]}`
 }
 
 // answered passes a provider's reply through the gateway, and returns what was read of it and what the program got.
