@@ -12,6 +12,7 @@ import (
 
 	"github.com/sweep/sweep/loop/internal/credential"
 	"github.com/sweep/sweep/loop/internal/exprlimit"
+	"github.com/sweep/sweep/loop/internal/loopback"
 	"github.com/sweep/sweep/loop/internal/process"
 	"github.com/sweep/sweep/loop/internal/retryafter"
 	"github.com/sweep/sweep/loop/internal/workdir"
@@ -31,6 +32,10 @@ func HasCredentialWord(name string) bool { return credential.HasWord(name) }
 // MayNameCredential is true of more names than [HasCredentialWord]: part of a word counts, as in MYTOKENS.
 // Use it to decide what to hide.
 func MayNameCredential(name string) bool { return credential.Possible(name) }
+
+// IsLoopback reports whether a host, without its port, is localhost or a loopback address, so that
+// what is sent to it stays on this machine. It looks up no name.
+func IsLoopback(host string) bool { return loopback.Is(host) }
 
 // RetryAfter returns the wait that a response asks for in Retry-After-Ms or Retry-After, or 0.
 func RetryAfter(header http.Header) time.Duration {

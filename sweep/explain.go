@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/sweep/sweep/loop"
 	"github.com/sweep/sweep/sweep/internal/analysis/explain"
@@ -139,9 +138,5 @@ func (r *Results) command(verb string, arguments ...string) string {
 			words = append(words, flag...)
 		}
 	}
-	words = append(words, arguments...)
-	for i := range words {
-		words[i] = format.ShellWord(words[i])
-	}
-	return strings.Join(words, " ")
+	return format.ShellWords(append(words, arguments...))
 }

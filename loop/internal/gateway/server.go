@@ -16,6 +16,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/sweep/sweep/loop/internal/loopback"
 )
 
 // Options say what a [Server] does with the requests that carry its key.
@@ -43,11 +45,11 @@ type Server struct {
 
 // Start returns a gateway that is listening. Each request's context ends with ctx.
 func Start(ctx context.Context, options Options) (*Server, error) {
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
+	listener, address, err := loopback.Listen(ctx)
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{URL: "http://" + listener.Addr().String(), Key: "sk-sweep-" + rand.Text(), options: options}
+	s := &Server{URL: address, Key: "sk-sweep-" + rand.Text(), options: options}
 	s.http = &http.Server{
 		Handler:           s,
 		BaseContext:       func(net.Listener) context.Context { return ctx },

@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/sweep/sweep/loop/internal/loopback"
 	"github.com/sweep/sweep/loop/internal/renew"
 )
 
@@ -50,7 +51,7 @@ func (r *Refusal) Error() string { return r.Reason }
 // New returns an account, having read and sent nothing.
 func New(options Options) (*Account, error) {
 	address, err := url.Parse(options.URL)
-	if err != nil || address.Scheme != "https" && !isLoopback(address) {
+	if err != nil || address.Scheme != "https" && !loopback.Is(address.Hostname()) {
 		return nil, errors.New("oauth needs a url that starts with https://, since anyone on the way could read its token")
 	}
 	a := &Account{options: options, client: newClient()}
@@ -64,10 +65,6 @@ func New(options Options) (*Account, error) {
 
 // Close hangs up on the authorization server.
 func (a *Account) Close() { a.client.CloseIdleConnections() }
-
-func isLoopback(address *url.URL) bool {
-	return address.Hostname() == "localhost" || net.ParseIP(address.Hostname()).IsLoopback()
-}
 
 func newClient() *http.Client {
 	const maxRedirects = 10

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/auth"
+
+	"github.com/sweep/sweep/loop/internal/loopback"
 )
 
 // DefaultRedirectURL is where a registered client's person comes back. Many servers match its port too.
@@ -19,7 +21,7 @@ const DefaultRedirectURL = "http://127.0.0.1:17977/callback"
 // CheckRedirectURL refuses an address that sweep could not listen at.
 func CheckRedirectURL(text string) error {
 	address, err := url.Parse(text)
-	if err != nil || address.Scheme != "http" || !isLoopback(address) || address.Port() == "" {
+	if err != nil || address.Scheme != "http" || !loopback.Is(address.Hostname()) || address.Port() == "" {
 		return fmt.Errorf("must be on this machine, with a port, as %s is", DefaultRedirectURL)
 	}
 	return nil

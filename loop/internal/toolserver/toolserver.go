@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"errors"
 	"log/slog"
-	"net"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -18,6 +17,7 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
 
+	"github.com/sweep/sweep/loop/internal/loopback"
 	"github.com/sweep/sweep/loop/internal/provider"
 	"github.com/sweep/sweep/loop/internal/workdir"
 )
@@ -52,12 +52,12 @@ type Server struct {
 
 // Start returns a server, which must be closed.
 func Start(ctx context.Context, options Options) (*Server, error) {
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
+	listener, address, err := loopback.Listen(ctx)
 	if err != nil {
 		return nil, err
 	}
 	path := "/" + rand.Text() + "/mcp"
-	s := &Server{URL: "http://" + listener.Addr().String() + path}
+	s := &Server{URL: address + path}
 	if err := s.writeConfig(); err != nil {
 		return nil, errors.Join(err, listener.Close())
 	}

@@ -108,9 +108,7 @@ func (f fields) add(prefix string, value any) error {
 // Flatten adds each member of a struct's JSON to fields: text as it is, and anything else as spell writes it.
 func Flatten(fields map[string]string, prefix string, value any, spell func([]byte) string) error {
 	var encoded bytes.Buffer
-	encoder := json.NewEncoder(&encoded)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(value); err != nil {
+	if err := format.JSONEncoder(&encoded).Encode(value); err != nil {
 		return err
 	}
 	var members map[string]json.RawMessage

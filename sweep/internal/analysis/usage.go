@@ -128,7 +128,7 @@ func (t tally) commonest(most int) []result.Count {
 // causeOf shortens an error, and gives it a key that ignores request ids,
 // ports and times but not short numbers such as a status.
 func causeOf(message string) (key, name string) {
-	name = cmp.Or(format.Clip(strings.Join(strings.Fields(message), " "), maxCauseLength), "no cause recorded")
+	name = cmp.Or(format.Clip(format.OneLine(message), maxCauseLength), "no cause recorded")
 	words := slices.DeleteFunc(strings.Fields(name), func(word string) bool {
 		return len(strings.TrimFunc(word, unicode.IsPunct)) > 3 && strings.ContainsAny(word, "0123456789")
 	})

@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"context"
 	_ "embed"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/sweep/sweep/loop"
+	"github.com/sweep/sweep/sweep/internal/format"
 )
 
 //go:embed contract.json
@@ -135,11 +135,7 @@ func quoted(title, text string) string {
 	if len(text) > maxQuotedBytes {
 		text = strings.ToValidUTF8(text[:maxQuotedBytes], "") + " [cut]"
 	}
-	var data strings.Builder
-	encoder := json.NewEncoder(&data)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(text) // a string always encodes
-	return title + ", as a JSON string:\n" + strings.TrimSpace(data.String())
+	return title + ", as a JSON string:\n" + format.JSONString(text)
 }
 
 // essence is what of a tester can change its work: not labels, keys, rate limits or prices.

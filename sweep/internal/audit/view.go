@@ -14,9 +14,12 @@ import (
 	"sync"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/sweep/sweep/sweep/internal/audit/catalogue"
+	"github.com/sweep/sweep/sweep/internal/dataset"
 	"github.com/sweep/sweep/sweep/internal/format"
 	"github.com/sweep/sweep/sweep/internal/view/text"
 	"github.com/sweep/sweep/sweep/result"
@@ -51,21 +54,18 @@ type passage struct {
 
 // passagesOf lays out an answer to any contract, in its own order.
 func passagesOf(answer json.RawMessage) []passage {
-	decoder := json.NewDecoder(bytes.NewReader(answer))
-	if open, _ := decoder.Token(); open != json.Delim('{') {
+	decoder := dataset.NewJSONDecoder(bytes.NewReader(answer))
+	if decoder.PeekKind() != '{' {
 		return []passage{{"answer", linesOf(answer)}}
 	}
 	var passages []passage
-	for decoder.More() {
-		var value json.RawMessage
-		key, err := decoder.Token()
-		if err != nil || decoder.Decode(&value) != nil {
-			break
+	// What comes before a mistake is still worth showing.
+	_ = dataset.EachJSONMember(decoder, func(key string, value jsontext.Value) error {
+		if lines := linesOf(json.RawMessage(value)); len(lines) > 0 {
+			passages = append(passages, passage{strings.ReplaceAll(key, "_", " "), lines})
 		}
-		if lines := linesOf(value); len(lines) > 0 {
-			passages = append(passages, passage{strings.ReplaceAll(fmt.Sprint(key), "_", " "), lines})
-		}
-	}
+		return nil
+	})
 	return passages
 }
 
@@ -104,7 +104,7 @@ func (f *Finding) Note() string {
 		}
 	}
 	const longest = 160
-	return ansi.Truncate(text.Safe(strings.Join(strings.Fields(note), " ")), longest, "…")
+	return text.Brief(note, longest)
 }
 
 // Figures are a finding's tools, catalogue tokens and start-up time, as tables show them.
@@ -149,7 +149,7 @@ func (r *Report) WriteText(w io.Writer, look text.Options) error {
 		}
 		rows = append(rows, row)
 		if f.Note() != "" {
-			notes.WriteString(text.Paragraph(strings.Join(strings.Fields(f.Name), " ")+": "+f.Note(), look))
+			notes.WriteString(text.Paragraph(format.OneLine(f.Name)+": "+f.Note(), look))
 		}
 	}
 	if len(rows) > 0 {

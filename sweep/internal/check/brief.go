@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/sweep/sweep/loop"
+	"github.com/sweep/sweep/sweep/internal/format"
 	"github.com/sweep/sweep/sweep/internal/trial"
 )
 
@@ -179,8 +180,7 @@ func judgeGoal(c *JudgeCheck, instance *loop.Instance) loop.Goal {
 		}
 	}
 	var text bytes.Buffer
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
+	encoder := format.JSONEncoder(&text)
 	encoder.SetIndent("", "  ")
 	_ = encoder.Encode(brief) // strings and arguments that were JSON already
 	return loop.Goal{Turns: []string{text.String()}, Attachments: c.Shown(&instance.Goal)}

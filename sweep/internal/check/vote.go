@@ -5,6 +5,10 @@ import (
 	"encoding/json"
 	"regexp"
 	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/sweep/sweep/sweep/internal/dataset"
 )
 
 // A vote is one reply of a judge.
@@ -75,17 +79,11 @@ func cutVotes(text string) (votes []vote, loose string, ok bool) {
 
 // decodeVotes reads the object that a text starts with. It has a vote for each verdict that it gives.
 func decodeVotes(text string) (votes []vote, length int) {
-	decoder := json.NewDecoder(strings.NewReader(text))
+	decoder := dataset.NewJSONDecoder(strings.NewReader(text))
 	var cast vote
 	var verdicts []string
-	_, _ = decoder.Token() // the brace
-	for decoder.More() {
-		key, err := decoder.Token()
-		var value json.RawMessage
-		if err != nil || decoder.Decode(&value) != nil {
-			return nil, 0
-		}
-		name, _ := key.(string)
+	err := dataset.EachJSONMember(decoder, func(name string, member jsontext.Value) error {
+		value := json.RawMessage(member)
 		switch strings.ToLower(strings.TrimSpace(name)) {
 		case "reasoning":
 			cast.Reasoning = textOf(value)
@@ -97,8 +95,9 @@ func decodeVotes(text string) (votes []vote, length int) {
 				verdicts = append(verdicts, verdictOf(verdict))
 			}
 		}
-	}
-	if _, err := decoder.Token(); err != nil {
+		return nil
+	})
+	if err != nil {
 		return nil, 0
 	}
 	for _, cast.Verdict = range verdicts {

@@ -11,6 +11,7 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/sweep/sweep/loop"
 	"github.com/sweep/sweep/matrix"
 	"github.com/sweep/sweep/sweep/internal/trial/agentfield"
 )
@@ -153,7 +154,7 @@ func (e *experiment) refuseAxis(v value, name string, at hcl.Range, names []stri
 			fmt.Sprintf("To vary %s, declare an agent for each value, and write agent = [agent.a, agent.b].", name))
 	case slices.Contains(append([]string{"repetitions", "budget", "scope"}, matrixSettings...), name):
 		v.failAt(at, "Not an axis", fmt.Sprintf("%s is a setting of the experiment. Move it there.", name))
-	case paramsInDoubt, len(e.agents) == 0 && e.b.failed && nearest(name, names) == "":
+	case paramsInDoubt, len(e.agents) == 0 && e.b.failed && loop.Nearest(name, names) == "":
 		v.spoil()
 	default:
 		v.failAt(at, "Unknown axis", "An axis is a field of the agent. "+suggest(name, names))

@@ -64,7 +64,7 @@ func (b *block) has(name string) bool { return b.syntax.Body.Attributes[name] !=
 
 // misspells reports whether something in the block looks meant to be the attribute or inner block of that name.
 func (b *block) misspells(name string) bool {
-	near := func(given string) bool { return given != name && nearest(given, []string{name}) != "" }
+	near := func(given string) bool { return given != name && loop.Nearest(given, []string{name}) != "" }
 	return slices.ContainsFunc(slices.Collect(maps.Keys(b.syntax.Body.Attributes)), near) ||
 		slices.ContainsFunc(b.syntax.Body.Blocks, func(inner *hclsyntax.Block) bool { return near(inner.Type) })
 }
@@ -164,7 +164,7 @@ func (b *block) close() {
 			b.failAt(attribute.NameRange, "Block written as an attribute",
 				fmt.Sprintf("%s is a block. Write it without =.", name))
 		default:
-			meant[nearest(name, b.attributes)] = true
+			meant[loop.Nearest(name, b.attributes)] = true
 			b.failAt(attribute.NameRange, "Unknown attribute",
 				fmt.Sprintf("This %s block takes no %q. %s", b.syntax.Type, name, suggest(name, b.attributes)))
 		}

@@ -11,6 +11,9 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/convert"
+
+	"github.com/sweep/sweep/loop"
+	"github.com/sweep/sweep/sweep/internal/format"
 )
 
 func (v value) isList() bool {
@@ -162,7 +165,7 @@ func (v value) record(required []string, optional ...string) func(key string) va
 	for _, e := range v.entries() {
 		fields[e.key] = e.value
 		if !slices.Contains(keys, e.key) {
-			meant[nearest(e.key, keys)] = true
+			meant[loop.Nearest(e.key, keys)] = true
 			e.invalid("%s has no %q. %s", v.name, e.key, suggest(e.key, keys))
 		}
 	}
@@ -253,11 +256,4 @@ func appendJSON(out []byte, v cty.Value) []byte {
 	return append(out, brackets[1])
 }
 
-// quote leaves <, > and & as they are, since a model may read the result.
-func quote(text string) json.RawMessage {
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(text) // a string always encodes
-	return bytes.TrimSuffix(out.Bytes(), []byte("\n"))
-}
+func quote(text string) json.RawMessage { return json.RawMessage(format.JSONString(text)) }

@@ -96,7 +96,7 @@ func credentialsIn(line string, sensitiveVariable bool) []string {
 	}
 	for _, at := range sourceName().FindAllStringIndex(line, -1) {
 		name := line[at[0]:at[1]]
-		misspelled := nearest(name, []string{"api_key", "authorization", "password"}) != ""
+		misspelled := loop.Nearest(name, []string{"api_key", "authorization", "password"}) != ""
 		if loop.NamesCredential(name) || misspelled || sensitiveVariable && name == "default" {
 			if match := sourceValue().FindStringSubmatch(line[at[1]:]); match != nil {
 				note(match[1] + match[2])

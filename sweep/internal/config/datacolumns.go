@@ -9,6 +9,7 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/sweep/sweep/loop"
 	"github.com/sweep/sweep/sweep/internal/format"
 )
 
@@ -33,7 +34,7 @@ func decodeColumns(v value) []string {
 // columnAdvice says what to do about a column that the file lacks.
 func (t *dataFile) columnAdvice(name string) string {
 	const listed, longest = 12, 30
-	if !t.MayLackHeader || nearest(name, t.Columns) != "" {
+	if !t.MayLackHeader || loop.Nearest(name, t.Columns) != "" {
 		return suggest(name, t.Columns)
 	}
 	var cells []string

@@ -186,12 +186,10 @@ func shorten(text string, limit int) string {
 
 func place(at hcl.Range) string { return fmt.Sprintf("%s line %d", at.Filename, at.Start.Line) }
 
-func nearest(name string, candidates []string) string { return loop.Nearest(name, candidates) }
-
 // suggest offers the nearest candidate or, failing that, all of them.
 func suggest(name string, candidates []string) string {
 	const listed = 40
-	switch near := nearest(name, candidates); {
+	switch near := loop.Nearest(name, candidates); {
 	case near != "":
 		return fmt.Sprintf("Did you mean %q?", near)
 	case len(candidates) == 0:

@@ -14,6 +14,7 @@ import (
 
 	"github.com/hashicorp/hcl/v2/hclwrite"
 
+	"github.com/sweep/sweep/loop"
 	"github.com/sweep/sweep/sweep/internal/dataset"
 )
 
@@ -143,7 +144,7 @@ func nearFile(path string) string {
 	for _, entry := range entries {
 		names = append(names, entry.Name())
 	}
-	if near := nearest(filepath.Base(path), names); near != "" {
+	if near := loop.Nearest(filepath.Base(path), names); near != "" {
 		return fmt.Sprintf("did you mean %q?", near)
 	}
 	return "paths are relative to the experiment file"

@@ -172,7 +172,7 @@ func checkToolKeys(tool []byte) error {
 	var given map[string]json.RawMessage
 	_ = json.Unmarshal(tool, &given) // it has been read as a tool
 	for _, key := range slices.Sorted(maps.Keys(given)) {
-		meant := nearest(key, []string{"description", "parameters", "result"})
+		meant := loop.Nearest(key, []string{"description", "parameters", "result"})
 		if slices.Contains([]string{"params", "arguments", "args", "schema"}, key) {
 			meant = "parameters"
 		}

@@ -132,7 +132,7 @@ func (l *loader) declare(body *hclsyntax.Body) {
 		if !slices.Contains(kinds, syntax.Type) {
 			l.report.add(syntax.TypeRange, "Unknown block", suggest(syntax.Type, kinds))
 			// Blocks of the kind that was meant are still there for others to refer to.
-			if kind := nearest(syntax.Type, kinds); kind == "locals" || kind != "" && len(syntax.Labels) == 1 {
+			if kind := loop.Nearest(syntax.Type, kinds); kind == "locals" || kind != "" && len(syntax.Labels) == 1 {
 				syntax.Type = kind
 			} else {
 				continue

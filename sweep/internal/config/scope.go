@@ -10,6 +10,8 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
+
+	"github.com/sweep/sweep/loop"
 )
 
 // A scope is what expressions can refer to.
@@ -225,7 +227,7 @@ func (l *loader) hintForRoot(name string, roots []string) string {
 			return fmt.Sprintf("Did you mean %s.%s?", root, name)
 		}
 	}
-	if near := nearest(name, append(roots, "true", "false", "null")); near != "" {
+	if near := loop.Nearest(name, append(roots, "true", "false", "null")); near != "" {
 		return fmt.Sprintf("Did you mean %q?", near)
 	}
 	return fmt.Sprintf("Nothing is named %q. Text goes in double quotes, and within it $${ stands for a plain ${.",

@@ -267,7 +267,7 @@ func (e *expander) writeJSON(out *bytes.Buffer, n *yaml.Node, depth int) error {
 	case n.ShortTag() != "!!str" && json.Valid([]byte(n.Value)):
 		out.WriteString(n.Value)
 	default:
-		writeJSONString(out, n.Value)
+		out.WriteString(format.JSONString(n.Value))
 	}
 	return nil
 }
@@ -279,7 +279,7 @@ func (e *expander) writeItems(out *bytes.Buffer, brackets string, items []pair, 
 			out.WriteByte(',')
 		}
 		if brackets == "{}" {
-			writeJSONString(out, item.key)
+			out.WriteString(format.JSONString(item.key))
 			out.WriteByte(':')
 		}
 		if err := e.writeJSON(out, item.value, depth+1); err != nil {
@@ -287,11 +287,4 @@ func (e *expander) writeItems(out *bytes.Buffer, brackets string, items []pair, 
 		}
 	}
 	return out.WriteByte(brackets[1])
-}
-
-func writeJSONString(out *bytes.Buffer, text string) {
-	encoder := json.NewEncoder(out)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(text)    // a string always encodes, and a buffer takes it
-	out.Truncate(out.Len() - 1) // the encoder's newline
 }

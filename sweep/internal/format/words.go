@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/sweep/sweep/loop"
 )
@@ -57,6 +58,17 @@ func Clip(text string, most int) string {
 	return text
 }
 
+// OneLine makes one space of each run of white space, and drops that at the ends.
+func OneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
+
+// RuneStart is the offset at which the character that holds a text's byte i starts.
+func RuneStart(text string, i int) int {
+	for i > 0 && !utf8.RuneStart(text[i]) {
+		i--
+	}
+	return i
+}
+
 // NoSuch is the error for a name that is not among those known. It offers one that is
 // spelled much like it, or else those that contain it, or else the first few.
 func NoSuch(kind, name string, known []string) error {
@@ -84,4 +96,13 @@ func ShellWord(text string) string {
 		return text
 	}
 	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}
+
+// ShellWords joins the words of a command, each as [ShellWord] writes it.
+func ShellWords(words []string) string {
+	quoted := make([]string, len(words))
+	for i, word := range words {
+		quoted[i] = ShellWord(word)
+	}
+	return strings.Join(quoted, " ")
 }

@@ -2,7 +2,6 @@ package mcpserver
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -16,11 +15,7 @@ import (
 )
 
 // compactJSON spends no tokens on indentation.
-func compactJSON[T any](w io.Writer, value T) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(value)
-}
+func compactJSON[T any](w io.Writer, value T) error { return format.JSONEncoder(w).Encode(value) }
 
 func say(w io.Writer, format string, args ...any) {
 	fmt.Fprintln(w, text.Safe(fmt.Sprintf(format, args...)))

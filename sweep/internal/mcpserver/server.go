@@ -13,13 +13,13 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
-	"unicode/utf8"
 
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
 
 	"github.com/sweep/sweep/sweep"
 	"github.com/sweep/sweep/sweep/internal/config"
+	"github.com/sweep/sweep/sweep/internal/format"
 	"github.com/sweep/sweep/sweep/internal/view/text"
 	"github.com/sweep/sweep/sweep/result"
 )
@@ -199,11 +199,11 @@ func bounded(text string, offset int, paged bool) string {
 	if offset > 0 && offset >= len(text) {
 		return fmt.Sprintf("[The result has only %d bytes.]", len(text))
 	}
-	start := runeStart(text, offset)
+	start := format.RuneStart(text, offset)
 	if len(text)-start <= maxResultBytes {
 		return text[start:]
 	}
-	end := runeStart(text, start+maxResultBytes)
+	end := format.RuneStart(text, start+maxResultBytes)
 	if line := strings.LastIndexByte(text[start:end], '\n'); line > maxResultBytes/2 {
 		end = start + line + 1
 	}
@@ -211,13 +211,6 @@ func bounded(text string, offset int, paged bool) string {
 		return fmt.Sprintf("%s\n[Cut at byte %d of %d.]", text[start:end], end, len(text))
 	}
 	return fmt.Sprintf("%s\n[Cut at byte %d of %d. For the rest, call again with offset %[2]d.]", text[start:end], end, len(text))
-}
-
-func runeStart(text string, i int) int {
-	for i > 0 && !utf8.RuneStart(text[i]) {
-		i--
-	}
-	return i
 }
 
 func (c *call) loadOptions() config.Options {

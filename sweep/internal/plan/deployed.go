@@ -2,8 +2,9 @@ package plan
 
 import (
 	"fmt"
-	"net"
 	"net/url"
+
+	"github.com/sweep/sweep/loop"
 )
 
 // deploymentNotes say that stored trials may be of a service as it used to be.
@@ -28,7 +29,7 @@ func (e *Experiment) deploymentWarnings() (warnings []string) {
 		if err != nil || address.Host == "" { // a command, or a secret hides it
 			continue
 		}
-		if host := address.Hostname(); host != "localhost" && !net.ParseIP(host).IsLoopback() {
+		if host := address.Hostname(); !loop.IsLoopback(host) {
 			warnings = appendNew(warnings, fmt.Sprintf("Metering and servers are offered on loopback. Unless the "+
 				"service at %s runs on this machine, it cannot use them, and no budget holds what it spends.", host))
 		}

@@ -48,7 +48,7 @@ const (
 )
 
 func oneLine(text string, length int) string {
-	return format.Clip(strings.Join(strings.Fields(format.Clip(text, 4*length)), " "), length)
+	return format.Clip(format.OneLine(format.Clip(text, 4*length)), length)
 }
 
 func quote(text string) string { return strconv.Quote(oneLine(text, quotedLength)) }

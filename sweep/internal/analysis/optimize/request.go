@@ -121,7 +121,7 @@ func ReadReply(answer string) (reply Reply, found bool) {
 		found = true
 		answer = answer[decoder.InputOffset():]
 	}
-	reply.Reasoning = format.Clip(strings.Join(strings.Fields(reply.Reasoning), " "), maxReason)
+	reply.Reasoning = format.Clip(format.OneLine(reply.Reasoning), maxReason)
 	return reply, found
 }
 

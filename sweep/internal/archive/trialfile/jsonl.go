@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 
 	"github.com/sweep/sweep/loop"
+	"github.com/sweep/sweep/sweep/internal/format"
 	"github.com/sweep/sweep/sweep/result"
 )
 
@@ -40,8 +41,7 @@ type call struct {
 }
 
 func (f *jsonlFormat) header(buf []byte, columns []string) []byte {
-	f.encoder = json.NewEncoder(&f.encoded)
-	f.encoder.SetEscapeHTML(false)
+	f.encoder = format.JSONEncoder(&f.encoded)
 	punctuation := "{"
 	for _, column := range columns {
 		f.keys = append(f.keys, append(f.text([]byte(punctuation), column), ':'))

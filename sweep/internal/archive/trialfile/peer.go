@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sweep/sweep/sweep/internal/format"
 	"github.com/sweep/sweep/sweep/internal/trial"
 	"github.com/sweep/sweep/sweep/result"
 )
@@ -94,7 +95,7 @@ func (d *distinct) name(identity, wish string) string {
 // shortText makes a name of a text.
 func shortText(text string) string {
 	const longest = 60
-	runes := []rune(strings.Join(strings.Fields(text), " "))
+	runes := []rune(format.OneLine(text))
 	if len(runes) > longest {
 		return string(runes[:longest-1]) + "…"
 	}

@@ -117,7 +117,7 @@ func (l Listing) WriteText(w io.Writer, look text.Options) error {
 		}
 		for _, tool := range s.Tools {
 			for _, problem := range tool.Problems {
-				out.WriteString(text.Paragraph(strings.Join(strings.Fields("- "+tool.Name+": "+problem.String()), " "), look))
+				out.WriteString(text.Paragraph(format.OneLine("- "+tool.Name+": "+problem.String()), look))
 			}
 		}
 		out.WriteString("\n")

@@ -60,7 +60,7 @@ func parseTemplate(text string) (template, error) {
 }
 
 func parseTag(tag string) (templatePart, error) {
-	shown := format.Clip(strings.Join(strings.Fields(tag), " "), 60)
+	shown := format.Clip(format.OneLine(tag), 60)
 	logic := fmt.Errorf("%s is Nunjucks logic, which sweep does not run", shown)
 	rest := tag[2 : len(tag)-2]
 	name := firstName().FindStringSubmatch(rest)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/sweep/sweep/loop"
 	"github.com/sweep/sweep/sweep/internal/config/patterns"
+	"github.com/sweep/sweep/sweep/internal/format"
 )
 
 // runnerSource grades the assertions that no check of ours means exactly.
@@ -291,7 +292,7 @@ func (c *promptfooConversion) setSchema(k *check, a *assertion) (err error) {
 	}
 	text := merged(schema).json()
 	if _, err := loop.SchemaProblem(json.RawMessage(text), ""); err != nil {
-		return fmt.Errorf("its schema cannot be used: %s", strings.Join(strings.Fields(err.Error()), " "))
+		return fmt.Errorf("its schema cannot be used: %s", format.OneLine(err.Error()))
 	}
 	k.set("schema", slot, text)
 	k.set("bare", "true")

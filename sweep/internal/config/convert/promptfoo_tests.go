@@ -61,7 +61,7 @@ func (c *promptfooConversion) readTests() error {
 	}
 	seen := map[string]int{}
 	for i, test := range listed {
-		description := strings.Join(strings.Fields(WithoutKeys(test.get("description").String())), " ")
+		description := format.OneLine(WithoutKeys(test.get("description").String()))
 		id := cmp.Or(format.Clip(description, 80), "test-"+strconv.Itoa(i+1))
 		expanded, err := c.expand(overlay(defaults, test))
 		if err != nil {

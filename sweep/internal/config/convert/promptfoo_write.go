@@ -247,7 +247,7 @@ func (w *suiteWriter) dataset(g *testGroup) string {
 	var comment document
 	comment.line("\n# Left out, until this is written as checks and the block is uncommented:")
 	for _, problem := range first.problems {
-		comment.line("#   %s", strings.Join(strings.Fields(problem), " "))
+		comment.line("#   %s", format.OneLine(problem))
 	}
 	for line := range strings.Lines(strings.TrimPrefix(string(d.bytes()), "\n")) {
 		comment.line("%s", strings.TrimSpace("# "+line))

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/sweep/sweep/sweep/internal/dataset"
+	"github.com/sweep/sweep/sweep/internal/format"
 )
 
 const (
@@ -149,15 +150,7 @@ func (n *node) withParts(change func(part *node) (*node, error)) (*node, error) 
 	return result, nil
 }
 
-func jsonText(text string) string {
-	var out strings.Builder
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(text) // a string always encodes
-	return strings.TrimSuffix(out.String(), "\n")
-}
-
-func (n *node) json() string { return n.written(jsonText, ":", ",") }
+func (n *node) json() string { return n.written(format.JSONString, ":", ",") }
 
 func (n *node) hcl() string { return n.written(quote, " = ", ", ") }
 

@@ -55,7 +55,7 @@ func (w *waits) describe() string {
 	for _, peer := range slices.Sorted(maps.Keys(w.byPeer)) {
 		found := w.byPeer[peer]
 		waited := max(time.Since(found.since).Round(time.Second), time.Second)
-		cause := format.Clip(strings.Join(strings.Fields(found.cause), " "), longestCause)
+		cause := format.Clip(format.OneLine(found.cause), longestCause)
 		parts = append(parts, fmt.Sprintf("%s, away %s (%s)", peer, format.Duration(waited), cause))
 	}
 	return strings.Join(parts, " and ")

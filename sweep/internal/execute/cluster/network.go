@@ -13,7 +13,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"net/netip"
 	"net/url"
 	"os"
 	"strconv"
@@ -21,6 +20,8 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
+
+	"github.com/sweep/sweep/loop"
 )
 
 // TokenVariable names the secret that a coordinator and its workers share.
@@ -103,7 +104,7 @@ func (r *route) readAddresses(listening bool) (remote string, secure bool, err e
 				"write it as HOST:PORT, nats://HOST:PORT or tls://HOST:PORT")
 		}
 		secure = secure || u.Scheme == "tls"
-		if !isLoopback(u.Hostname()) {
+		if !loop.IsLoopback(u.Hostname()) {
 			remote = u.Host
 		}
 		r.urls = append(r.urls, text)
@@ -116,11 +117,6 @@ func (r *route) readAddresses(listening bool) (remote string, secure bool, err e
 func isPort(text string, listening bool) bool {
 	port, err := strconv.ParseUint(text, 10, 16)
 	return err == nil && (port > 0 || listening)
-}
-
-func isLoopback(host string) bool {
-	address, err := netip.ParseAddr(host)
-	return strings.EqualFold(host, "localhost") || err == nil && address.IsLoopback()
 }
 
 // tlsConfig has a listener that is given an authority ask workers for certificates.

@@ -1,8 +1,6 @@
 package diagnosis
 
 import (
-	"strings"
-
 	"github.com/sweep/sweep/sweep/internal/analysis/explain"
 	"github.com/sweep/sweep/sweep/internal/format"
 	"github.com/sweep/sweep/sweep/result"
@@ -77,5 +75,5 @@ func matchPrompt(finding, cause string) string {
 }
 
 func sentence(text string) string {
-	return format.Clip(strings.Join(strings.Fields(text), " "), maxSentence)
+	return format.Clip(format.OneLine(text), maxSentence)
 }

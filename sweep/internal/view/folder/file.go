@@ -2,7 +2,6 @@ package folder
 
 import (
 	"bufio"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"hash/fnv"
@@ -13,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/sweep/sweep/sweep/internal/config/outputs"
+	"github.com/sweep/sweep/sweep/internal/format"
 )
 
 // WriteFile replaces a file all at once: a reader, or a crash, sees the old one or the new.
@@ -117,8 +117,7 @@ func SafeName(name string) string {
 
 // JSON writes a document as sweep writes all of them.
 func JSON[T any](w io.Writer, document T) error {
-	encoder := json.NewEncoder(w)
+	encoder := format.JSONEncoder(w)
 	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
 	return encoder.Encode(document)
 }

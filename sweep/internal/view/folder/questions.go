@@ -1,23 +1,22 @@
 package folder
 
 import (
-	"encoding/json"
 	"io"
 	"strings"
 	"unicode"
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/sweep/sweep/sweep/internal/format"
 	"github.com/sweep/sweep/sweep/result"
 )
 
 // Questions writes the rows of a dataset as "jsonl", or as "yaml", which is easier to edit.
-func Questions(w io.Writer, rows []result.Question, format string) error {
-	if format == "yaml" {
+func Questions(w io.Writer, rows []result.Question, fileFormat string) error {
+	if fileFormat == "yaml" {
 		return questionsAsYAML(w, rows)
 	}
-	encoder := json.NewEncoder(w)
-	encoder.SetEscapeHTML(false)
+	encoder := format.JSONEncoder(w)
 	for _, row := range rows {
 		if err := encoder.Encode(row); err != nil {
 			return err

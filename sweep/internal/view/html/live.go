@@ -5,13 +5,13 @@ import (
 	"math"
 	"net"
 	"net/http"
-	"net/netip"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/sweep/sweep/loop"
 	"github.com/sweep/sweep/sweep/result"
 )
 
@@ -59,7 +59,7 @@ func Handler(live Live) http.Handler {
 		header.Set("Content-Security-Policy", "frame-ancestors 'none'")
 		header.Set("Cross-Origin-Resource-Policy", "same-origin")
 		header.Set("X-Content-Type-Options", "nosniff")
-		if !isLoopback(r.Host) {
+		if !loop.IsLoopback(hostName(r)) {
 			http.Error(w, "sweep view answers only to localhost, 127.0.0.1 and [::1]", http.StatusForbidden)
 			return
 		}
@@ -67,12 +67,13 @@ func Handler(live Live) http.Handler {
 	})
 }
 
-func isLoopback(host string) bool {
+// hostName is the host that a request asks for, without its port.
+func hostName(r *http.Request) string {
+	host := r.Host
 	if name, _, err := net.SplitHostPort(host); err == nil {
 		host = name
 	}
-	address, err := netip.ParseAddr(strings.Trim(host, "[]"))
-	return strings.EqualFold(host, "localhost") || err == nil && address.IsLoopback()
+	return strings.Trim(host, "[]")
 }
 
 // A server keeps in memory what it last loaded.

@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/sweep/sweep/loop"
+	"github.com/sweep/sweep/sweep/internal/format"
 	"github.com/sweep/sweep/sweep/internal/trial"
 	"github.com/sweep/sweep/sweep/result"
 )
@@ -116,10 +117,8 @@ func cut(text string, length int) string {
 	if len(text) <= length {
 		return text
 	}
-	head, tail := length*3/4, len(text)-length/4
-	for head > 0 && !utf8.RuneStart(text[head]) {
-		head--
-	}
+	head := format.RuneStart(text, length*3/4)
+	tail := len(text) - length/4
 	for tail < len(text) && !utf8.RuneStart(text[tail]) {
 		tail++
 	}

@@ -328,7 +328,7 @@ func (r *reporter) errors() {
 		item := v.Name + ": " + tally(v) + "."
 		causes, _ := firstOf(v.ErrorCauses, 2)
 		for _, cause := range causes {
-			item += fmt.Sprintf(" %s (%s).", strings.TrimSuffix(brief(cause.Name, 200), "."), format.Plural(cause.Trials, "trial"))
+			item += fmt.Sprintf(" %s (%s).", strings.TrimSuffix(Brief(cause.Name, 200), "."), format.Plural(cause.Trials, "trial"))
 		}
 		items = append(items, item)
 	}

@@ -3,7 +3,6 @@ package text
 import (
 	"fmt"
 	"io"
-	"strings"
 
 	"github.com/sweep/sweep/loop"
 	"github.com/sweep/sweep/sweep/internal/config"
@@ -74,16 +73,10 @@ func Total(definition *loop.Definition, instance *loop.Instance) string {
 		total.InputTokens, total.OutputTokens, usd(total.CostUSD), milliseconds(total.DurationMS))
 }
 
-// Arguments joins words as a shell takes them.
-func Arguments(words []string) string {
-	quoted := make([]string, len(words))
-	for i, word := range words {
-		quoted[i] = format.ShellWord(word)
-	}
-	return strings.Join(quoted, " ")
-}
-
 // LoggedIn says that a login worked.
 func LoggedIn(server string, tools int) string {
 	return fmt.Sprintf("Logged in to %s. It has %s.", server, format.Plural(tools, "tool"))
 }
+
+// Arguments joins words as a shell takes them.
+func Arguments(words []string) string { return format.ShellWords(words) }

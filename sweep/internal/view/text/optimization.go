@@ -50,7 +50,7 @@ func (r *reporter) optimization() {
 			if w.Refused != "" {
 				return w.Refused
 			}
-			return brief(w.Reason, 140)
+			return Brief(w.Reason, 140)
 		}),
 	}.withoutEmpty())
 	sayMore(r.page, more)

@@ -9,6 +9,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/charmbracelet/x/ansi"
+
+	"github.com/sweep/sweep/sweep/internal/format"
 )
 
 // Safe makes text harmless in a terminal: escapes, other control characters and
@@ -43,9 +45,9 @@ var lineBreaks = strings.NewReplacer("\n", `\n`, "\t", `\t`)
 // oneLine is [Safe] for names and cells, which must not start a line of their own.
 func oneLine(text string) string { return lineBreaks.Replace(Safe(text)) }
 
-// brief is the start of a text, on one line.
-func brief(text string, width int) string {
-	return ansi.Truncate(Safe(strings.Join(strings.Fields(text), " ")), width, "…")
+// Brief is the start of a text, on one line.
+func Brief(text string, width int) string {
+	return ansi.Truncate(Safe(format.OneLine(text)), width, "…")
 }
 
 // wrap breaks safe text into lines that fit, between words where it can. Names
