@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -68,4 +69,21 @@ func TestTheReadmesExperimentLoads(t *testing.T) {
 	t.Parallel()
 	blocks := blocksOf(t, "README.md")
 	newProject(t, blocks[1].text+blocks[2].text).run(0, "validate").says("4 variants")
+}
+
+func TestTheCommandsPageHasEveryCommandAndFlag(t *testing.T) {
+	t.Parallel()
+	page, err := os.ReadFile("../../docs/commands.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	recorded, err := os.ReadFile("testdata/commands.txt")
+	if err != nil {
+		t.Fatal(err)
+	}
+	words := regexp.MustCompile(`[\w-]+`)
+	written := words.FindAllString(string(page), -1)
+	for _, word := range words.FindAllString(string(recorded), -1) {
+		equal(t, "the page has "+word, slices.Contains(written, word), true)
+	}
 }
