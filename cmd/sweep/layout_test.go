@@ -15,7 +15,7 @@ var ranks = [][]string{
 	{"loop", "stats", "plots", "experiments"},
 	{"matrix"},
 	{"sweep/result"},
-	{"sweep/internal/format"},
+	{"sweep/internal/format", "sweep/internal/fileio"},
 	{"sweep/internal/dataset", "sweep/internal/trial"},
 	{"sweep/internal/where", "sweep/internal/check"},
 	{"sweep/internal/config", "sweep/internal/store"},

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/sweep/sweep/loop"
+	"github.com/sweep/sweep/sweep/internal/fileio"
 )
 
 const installBrief = "Install it as a new user would. With the shell, follow its README's steps for installing and " +
@@ -33,7 +34,7 @@ func (a *session) installsByReadme(j *job) bool {
 // ownServer is one of the tester's servers, as it is for one target. A shell starts in a copy of the target's source.
 func (a *session) ownServer(j *job, s loop.Server) loop.Server {
 	if isShell(s) && j.Source != "" {
-		s.Workdir = within(a.Dir, j.Source)
+		s.Workdir = fileio.Resolve(a.Dir, j.Source)
 	}
 	return a.Confinement.apply(s)
 }
@@ -42,7 +43,7 @@ func (a *session) ownServer(j *job, s loop.Server) loop.Server {
 func (a *session) shellFiles(d loop.Definition) (hashes []string) {
 	for _, s := range d.Servers {
 		if isShell(s) && s.Workdir != "" {
-			hashes = append(hashes, a.filesOf(loop.Server{Dir: within(s.Dir, s.Workdir), Watch: []string{"**"}}))
+			hashes = append(hashes, a.filesOf(loop.Server{Dir: fileio.Resolve(s.Dir, s.Workdir), Watch: []string{"**"}}))
 		}
 	}
 	return hashes

@@ -19,6 +19,7 @@ import (
 	"github.com/sweep/sweep/loop"
 	"github.com/sweep/sweep/sweep/internal/audit/catalogue"
 	"github.com/sweep/sweep/sweep/internal/config/convert"
+	"github.com/sweep/sweep/sweep/internal/fileio"
 	"github.com/sweep/sweep/sweep/internal/trial"
 	"github.com/sweep/sweep/sweep/result"
 )
@@ -92,16 +93,16 @@ func (a *session) filesOf(s loop.Server) string {
 			_ = file.Close()
 		}
 	}
-	dir := within(a.Dir, s.Dir)
+	dir := fileio.Resolve(a.Dir, s.Dir)
 	for _, arg := range s.Command {
-		path := within(within(dir, s.Workdir), arg)
+		path := fileio.Resolve(fileio.Resolve(dir, s.Workdir), arg)
 		isScript := slices.Contains([]string{".js", ".mjs", ".cjs", ".ts", ".py", ".sh", ".rb"}, filepath.Ext(arg))
 		if info, err := os.Stat(path); isScript && err == nil && info.Mode().IsRegular() {
 			add(os.Open(path))
 		}
 	}
 	for _, pattern := range s.Watch {
-		matches, _ := doublestar.FilepathGlob(within(dir, pattern), doublestar.WithFilesOnly())
+		matches, _ := doublestar.FilepathGlob(fileio.Resolve(dir, pattern), doublestar.WithFilesOnly())
 		slices.Sort(matches)
 		for _, path := range matches {
 			name, _ := filepath.Rel(dir, path)
@@ -118,13 +119,6 @@ func (a *session) filesOf(s loop.Server) string {
 func (a *session) isOurs(path string) bool {
 	out, _ := filepath.Abs(a.OutDir)
 	return filepath.Base(path) == ".env" || filepath.Base(filepath.Dir(path)) == ".sweep" || filepath.Dir(path) == out
-}
-
-func within(dir, path string) string {
-	if filepath.IsAbs(path) {
-		return path
-	}
-	return filepath.Join(dir, path)
 }
 
 func (a *session) timeout(j *job) time.Duration {

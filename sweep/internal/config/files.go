@@ -16,6 +16,7 @@ import (
 
 	"github.com/sweep/sweep/loop"
 	"github.com/sweep/sweep/sweep/internal/dataset"
+	"github.com/sweep/sweep/sweep/internal/fileio"
 )
 
 // Files lists the experiment files of a path: itself, or the *.hcl files of a folder, by name.
@@ -85,10 +86,7 @@ func withUnixLineEnds(text string) string {
 // locate resolves a path that a file gives. Either slash separates, on any system.
 func (l *loader) locate(name string) string {
 	path := filepath.FromSlash(strings.ReplaceAll(name, `\`, "/"))
-	if filepath.IsAbs(path) {
-		return path
-	}
-	return filepath.Join(l.project.Dir, path)
+	return fileio.Resolve(l.project.Dir, path)
 }
 
 // readText gives the same text whichever system saved the file, and notes that it was read.
@@ -112,11 +110,7 @@ func (l *loader) readBytes(name string, limit int) ([]byte, error) {
 		return nil, err
 	}
 	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, int64(limit)+1))
-	if err == nil && len(data) > limit {
-		err = tooLargeError(name, limit)
-	}
-	return data, err
+	return fileio.ReadAtMost(file, limit, tooLargeError(name, limit))
 }
 
 func tooLargeError(name string, limit int) error {

@@ -15,6 +15,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/encoding/unicode/utf32"
 	"golang.org/x/text/transform"
+
+	"github.com/sweep/sweep/sweep/internal/fileio"
 )
 
 // peekBytes is how much of a text is looked at to tell its layout.
@@ -127,9 +129,5 @@ func (t text) peek() []byte {
 }
 
 func (t text) whole(limit int) ([]byte, error) {
-	data, err := io.ReadAll(io.LimitReader(t, int64(limit)+1))
-	if len(data) > limit {
-		return nil, tooBig("the file", limit)
-	}
-	return data, err
+	return fileio.ReadAtMost(t, limit, tooBig("the file", limit))
 }

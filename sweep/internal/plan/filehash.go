@@ -16,6 +16,7 @@ import (
 	"github.com/sweep/sweep/sweep/internal/check"
 	"github.com/sweep/sweep/sweep/internal/config/outputs"
 	"github.com/sweep/sweep/sweep/internal/config/spec"
+	"github.com/sweep/sweep/sweep/internal/fileio"
 	"github.com/sweep/sweep/sweep/internal/format"
 )
 
@@ -123,9 +124,7 @@ func (h *fileHasher) script(dir string, args []string) string {
 		if !isScript(place, file) {
 			continue
 		}
-		if !filepath.IsAbs(file) {
-			file = filepath.Join(h.dir, dir, file)
-		}
+		file = fileio.Resolve(filepath.Join(h.dir, dir), file)
 		hash, known := h.hashes[file]
 		if !known {
 			if info, err := os.Stat(file); err == nil && info.Mode().IsRegular() {
@@ -146,9 +145,7 @@ func (h *fileHasher) glob(dir, pattern string) (string, error) {
 		return hash, nil
 	}
 	base, rest := doublestar.SplitPattern(path.Clean(filepath.ToSlash(pattern)))
-	if !filepath.IsAbs(base) {
-		base = filepath.Join(h.dir, dir, base)
-	}
+	base = fileio.Resolve(filepath.Join(h.dir, dir), base)
 	if info, err := os.Stat(filepath.Join(base, rest)); err == nil && info.IsDir() {
 		base = filepath.Join(base, rest)
 		rest = "**"

@@ -5,9 +5,10 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 
 	bolt "go.etcd.io/bbolt"
+
+	"github.com/sweep/sweep/sweep/internal/fileio"
 )
 
 // Backup copies the store as of one commit. The copy takes the place of
@@ -26,12 +27,11 @@ func (s *Store) Backup(target string, announce func(file string)) error {
 		return fmt.Errorf("cannot write the backup %s: %w\n"+
 			"Free some space or allow writing there, or choose another place", target, cause)
 	}
-	draft, err := os.CreateTemp(filepath.Dir(target), "."+filepath.Base(target)+".*")
+	draft, err := fileio.NewDraft(target)
 	if err != nil {
 		return failed(err)
 	}
-	defer os.Remove(draft.Name())
-	defer draft.Close()
+	defer draft.Discard()
 	err = s.scan(func(tx *bolt.Tx) error {
 		if _, err := tx.WriteTo(draft); err != nil {
 			return failed(err)
@@ -41,7 +41,7 @@ func (s *Store) Backup(target string, announce func(file string)) error {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(draft.Chmod(source.Mode().Perm()), draft.Sync(), draft.Close()); err != nil {
+	if err := draft.Finish(source.Mode().Perm()); err != nil {
 		return failed(err)
 	}
 	found, err := inspect(draft.Name(), everything)
@@ -52,7 +52,7 @@ func (s *Store) Backup(target string, announce func(file string)) error {
 		return s.damaged(errors.New(problems[0]))
 	}
 	announce(target)
-	if err := os.Rename(draft.Name(), target); err != nil {
+	if err := draft.Commit(); err != nil {
 		return failed(err)
 	}
 	return nil

@@ -14,6 +14,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/sweep/sweep/sweep/internal/dataset"
+	"github.com/sweep/sweep/sweep/internal/fileio"
 	"github.com/sweep/sweep/sweep/internal/trial"
 )
 
@@ -145,12 +146,9 @@ func firstKeys(path string) map[string]bool {
 
 // readAll reads a document of another tool as UTF-8.
 func readAll(r io.Reader) ([]byte, error) {
-	data, err := io.ReadAll(io.LimitReader(r, maxDocumentBytes+1))
+	data, err := fileio.ReadAtMost(r, maxDocumentBytes, errTooBig)
 	if err != nil {
 		return nil, err
-	}
-	if len(data) > maxDocumentBytes {
-		return nil, errTooBig
 	}
 	if json.Valid(data) {
 		return data, nil

@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"regexp"
 	"strings"
@@ -16,6 +15,7 @@ import (
 	"github.com/tailscale/hujson"
 
 	"github.com/sweep/sweep/sweep/internal/dataset"
+	"github.com/sweep/sweep/sweep/internal/fileio"
 )
 
 const (
@@ -33,13 +33,11 @@ func readText(path string) (string, error) {
 		return "", err
 	}
 	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, maxFileBytes+1))
+	tooLarge := fmt.Errorf("%s is over the limit of %d MiB; copy what is needed to a smaller file",
+		path, maxFileBytes>>20)
+	data, err := fileio.ReadAtMost(file, maxFileBytes, tooLarge)
 	if err != nil {
 		return "", err
-	}
-	if len(data) > maxFileBytes {
-		return "", fmt.Errorf("%s is over the limit of %d MiB; copy what is needed to a smaller file", path,
-			maxFileBytes>>20)
 	}
 	text, err := dataset.DecodeText(data)
 	if err != nil {

@@ -13,6 +13,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/sweep/sweep/sweep/internal/config/patterns"
+	"github.com/sweep/sweep/sweep/internal/fileio"
 	"github.com/sweep/sweep/sweep/internal/format"
 )
 
@@ -152,11 +153,7 @@ func (c *promptfooConversion) nameOtherSettings() {
 
 // locate takes a path or a file:// reference, relative to the configuration.
 func (c *promptfooConversion) locate(reference string) string {
-	path := strings.TrimPrefix(reference, fileScheme)
-	if filepath.IsAbs(path) {
-		return path
-	}
-	return filepath.Join(c.dir, path)
+	return fileio.Resolve(c.dir, strings.TrimPrefix(reference, fileScheme))
 }
 
 // glob gives the files that a reference names, in order. There is at least one.

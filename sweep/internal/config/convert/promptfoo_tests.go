@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/sweep/sweep/sweep/internal/fileio"
 	"github.com/sweep/sweep/sweep/internal/format"
 )
 
@@ -183,9 +184,7 @@ func (c *promptfooConversion) withVariables(test *node, dir string) (*node, erro
 		if path == "" {
 			return nil, errors.New("a test's vars is a list; write a map, without dashes")
 		}
-		if !filepath.IsAbs(path) {
-			path = filepath.Join(dir, path)
-		}
+		path = fileio.Resolve(dir, path)
 		files, err := c.glob(filepath.ToSlash(path))
 		if err != nil {
 			return nil, err

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/sweep/sweep/sweep/internal/config/outputs"
+	"github.com/sweep/sweep/sweep/internal/fileio"
 	"github.com/sweep/sweep/sweep/internal/format"
 )
 
@@ -27,18 +28,18 @@ func WriteFile(path string, write func(io.Writer) error) error {
 		}
 		mode = info.Mode().Perm()
 	}
-	draft, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*")
+	draft, err := fileio.NewDraft(path)
 	if err != nil {
 		return unwritable(path, err)
 	}
-	defer os.Remove(draft.Name())
+	defer draft.Discard()
 	disk := &failing{Writer: draft}
 	buffered := bufio.NewWriterSize(disk, 64<<10)
 	if err := write(buffered); err != nil && disk.err == nil {
-		return errors.Join(err, draft.Close())
+		return err
 	}
-	if err = errors.Join(buffered.Flush(), draft.Chmod(mode), draft.Sync(), draft.Close()); err == nil {
-		err = os.Rename(draft.Name(), path)
+	if err = errors.Join(buffered.Flush(), draft.Finish(mode)); err == nil {
+		err = draft.Commit()
 	}
 	if err != nil {
 		return unwritable(path, err)

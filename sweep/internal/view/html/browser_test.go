@@ -4,6 +4,7 @@ package html
 
 import (
 	"flag"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/sweep/sweep/sweep/internal/analysis"
 	"github.com/sweep/sweep/sweep/internal/archive/trialfile"
+	"github.com/sweep/sweep/sweep/internal/format"
 	"github.com/sweep/sweep/sweep/result"
 )
 
@@ -50,6 +52,17 @@ func visitFile(t *testing.T, journey string, page []byte) {
 
 func TestScriptsTypeCheck(t *testing.T) {
 	node(t, filepath.Join(modules(t), "typescript", "bin", "tsc"), "--noEmit", "--project", ".")
+}
+
+func TestThePageWritesDollarsAsTheTextDoes(t *testing.T) {
+	script, err := os.ReadFile("web/format.js")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, usd := range []float64{0, 1e-9, 0.000045, 0.01235, 0.012345, 0.1, 0.5, 0.9996, 1, 1.005, 1234567.891, -0.25} {
+		script = fmt.Appendf(script, "require('assert').equal(dollars(%g), %q);\n", usd, format.USD(usd))
+	}
+	node(t, "--eval", string(script))
 }
 
 func TestBrowserFromVerdictToTranscript(t *testing.T) {

@@ -24,10 +24,15 @@ const percent = (value) => {
 const points = (value) => `${value < 0 ? '−' : value > 0 ? '+' : ''}${Math.abs(value * 100).toFixed(1)}`;
 
 /**
- * As in the report's sentences.
+ * As format.USD writes them in Go, which a test holds it to. Intl alone would round 1.005 up,
+ * although that number is stored as a little less.
  * @type {Format}
  */
-const dollars = (value) => `$${value >= 1 ? cents.format(value) : amount(value).replace(/\.\d$/, '$&0')}`;
+const dollars = (value) => {
+  if (value < 0) return `-${dollars(-value)}`;
+  const rounded = Number(value >= 1 ? value.toFixed(2) : value.toPrecision(3));
+  return `$${rounded >= 1 ? cents.format(rounded) : amount(rounded).replace(/\.\d$/, '$&0')}`;
+};
 
 /** @type {Format} */
 const milliseconds = (value) => {
