@@ -10,6 +10,7 @@ import (
 
 	"github.com/sweep/sweep/loop"
 	"github.com/sweep/sweep/sweep/internal/format"
+	"github.com/sweep/sweep/sweep/internal/trial"
 	"github.com/sweep/sweep/sweep/result"
 )
 
@@ -121,7 +122,7 @@ func (t tally) commonest(most int) []result.Count {
 	for _, count := range t {
 		counts = append(counts, *count)
 	}
-	slices.SortFunc(counts, func(a, b result.Count) int { return cmp.Or(b.Trials-a.Trials, cmp.Compare(a.Name, b.Name)) })
+	slices.SortFunc(counts, trial.CommonestFirst)
 	return slices.Clone(counts[:min(len(counts), most)])
 }
 

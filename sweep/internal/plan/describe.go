@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -175,9 +174,7 @@ func byCount(counts map[string]int) []result.Count {
 	for name, trials := range counts {
 		list = append(list, result.Count{Name: name, Trials: trials})
 	}
-	slices.SortFunc(list, func(a, b result.Count) int {
-		return cmp.Or(b.Trials-a.Trials, strings.Compare(a.Name, b.Name))
-	})
+	slices.SortFunc(list, trial.CommonestFirst)
 	return list
 }
 

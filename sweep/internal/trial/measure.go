@@ -1,6 +1,7 @@
 package trial
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -121,3 +122,8 @@ func Billed(t *result.Trial) float64 {
 
 // Dollars is an amount as reports hold it.
 func Dollars(usd float64) result.Number { return result.Known(loop.UnitUSD.Round(usd)) }
+
+// CommonestFirst orders counts for [slices.SortFunc]. Those that tie go by name.
+func CommonestFirst(a, b result.Count) int {
+	return cmp.Or(b.Trials-a.Trials, cmp.Compare(a.Name, b.Name))
+}
