@@ -34,7 +34,8 @@ func (e *expander) combinations() iter.Seq[combination] {
 
 func (e *expander) grid() error {
 	if size := e.size(); size > maxCombinations {
-		return settingError("", `the grid has %.0f combinations, and the limit is %d, of which %d may be variants; use fewer levels, or design = "latin" with samples`,
+		return settingError("",
+			`the grid has %.0f combinations, and the limit is %d, of which %d may be variants; use fewer levels, or design = "latin" with samples`,
 			size, maxCombinations, maxVariants)
 	}
 	for c := range e.combinations() {

@@ -101,7 +101,9 @@ func (e *expander) add(c combination) error {
 	index, merged := e.byPrint[next.print]
 	if !merged {
 		if index = len(e.variants); index == maxVariants {
-			return settingError("", `the matrix has more than the limit of %d variants; use fewer levels, or design = "latin" with samples`, maxVariants)
+			return settingError("",
+				`the matrix has more than the limit of %d variants; use fewer levels, or design = "latin" with samples`,
+				maxVariants)
 		}
 		labels := e.collapsedLabels(next.Variant)
 		e.byPrint[next.print] = index

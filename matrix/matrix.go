@@ -142,7 +142,8 @@ func (m Matrix) Validate() error {
 		errs = append(errs, m.checkAxis(axis))
 		for _, field := range axis.Fields {
 			if owner, taken := owners[field]; taken && owner != axis.Name && field != "instructions" {
-				errs = append(errs, axisError(axis, "the axes %q and %q both set %s; set it in only one", owner, axis.Name, field))
+				errs = append(errs,
+					axisError(axis, "the axes %q and %q both set %s; set it in only one", owner, axis.Name, field))
 			}
 			owners[field] = axis.Name
 		}
@@ -158,7 +159,8 @@ func (m Matrix) checkDesign() error {
 	case !slices.Contains([]Design{"", Grid, OneAtATime, Random, Latin}, m.Design):
 		return settingError("design", "there is no design %q; use grid, one_at_a_time, random or latin", m.Design)
 	case m.sampled() && m.Samples < 1:
-		return settingError("design", "the %s design needs samples; say how many variants to draw, as in samples = 20", m.Design)
+		return settingError("design",
+			"the %s design needs samples; say how many variants to draw, as in samples = 20", m.Design)
 	case m.Samples > maxVariants:
 		return settingError("samples", "%d samples are more than the limit of %d variants; draw fewer", m.Samples, maxVariants)
 	case !m.sampled() && m.Samples != 0:

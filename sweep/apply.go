@@ -138,7 +138,10 @@ func (a *apply) approve(ctx context.Context, planned result.Plan) (err error) {
 func (s *session) localRunners(ctx context.Context, planned result.Plan) ([]runner.Runner, error) {
 	var runners []runner.Runner
 	for i, experiment := range s.planned {
-		local := &runner.Local{Manifest: experiment.Manifest, Agents: experiment.Agents, Host: s.tree.Host, Dir: s.files.Dir, Environ: s.options.environ()}
+		local := &runner.Local{
+			Manifest: experiment.Manifest, Agents: experiment.Agents, Host: s.tree.Host, Dir: s.files.Dir,
+			Environ: s.options.environ(),
+		}
 		if err := local.Ready(ctx, planned.Experiments[i]); err != nil {
 			return nil, err
 		}

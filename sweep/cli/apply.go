@@ -26,7 +26,8 @@ type applyFlags struct {
 func (c *console) applyCommand() *cobra.Command {
 	f := applyFlags{reportStyle: reportStyle{format: "table"}}
 	command := &cobra.Command{
-		SuggestFor: []string{"run", "eval"}, Use: "apply [PATH or PLAN]", Short: "Run the trials that are missing, and report", Args: cobra.MaximumNArgs(1),
+		SuggestFor: []string{"run", "eval"}, Use: "apply [PATH or PLAN]",
+		Short: "Run the trials that are missing, and report", Args: cobra.MaximumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
 			if f.json {
 				f.format = "json"
@@ -41,7 +42,8 @@ func (c *console) applyCommand() *cobra.Command {
 	f.register(command)
 	choiceFlag(command, &f.format, "format", "of the report", "table", "json", "markdown", "junit")
 	detailsFlag(command, &f.details)
-	command.Flags().StringVar(&f.cluster.Listen, "listen", "", "run no trial here, but on workers that join at this `HOST:PORT`")
+	command.Flags().StringVar(&f.cluster.Listen, "listen", "",
+		"run no trial here, but on workers that join at this `HOST:PORT`")
 	networkFlags(command, &f.cluster)
 	command.MarkFlagsMutuallyExclusive("listen", "nats")
 	command.Flags().Lookup("concurrency").Usage = "trials in flight at once (default 8, or with workers as many as they take)"
@@ -119,7 +121,8 @@ func (c *console) apply(ctx context.Context, path string, f *applyFlags, workers
 	if len(report.Experiments) == 0 {
 		return applyErr
 	}
-	if err := c.print(func(w io.Writer) error { return c.writeReport(w, report, f.reportStyle, f.target(path, report)) }); err != nil {
+	write := func(w io.Writer) error { return c.writeReport(w, report, f.reportStyle, f.target(path, report)) }
+	if err := c.print(write); err != nil {
 		return errors.Join(applyErr, err)
 	}
 	outDir := cmp.Or(f.outDir, filepath.Join(config.Dir(path), "results"))

@@ -40,14 +40,18 @@ func (c *console) auditCommand() *cobra.Command {
 	flags, options, box := command.Flags(), &f.options, &f.options.Confinement
 	flags.Lookup("experiment").Usage = "the audit block of this `NAME`"
 	flags.Lookup("out-dir").Usage = "the `DIR` for the files (default results/audit beside SERVERS)"
-	flags.BoolVar(&options.Tester, "tester", false, "send an agent to try each server: the audit block's, or else a simulated one")
+	flags.BoolVar(&options.Tester, "tester", false,
+		"send an agent to try each server: the audit block's, or else a simulated one")
 	flags.StringVar(&f.agent, "agent", "", "use the agent of this `NAME` as the tester")
 	flags.StringVar(&f.with, "with", "", "the `PATH` of experiment files that give a JSON list its tester, prices and .env")
-	choiceFlag(command, &box.Engine, "sandbox", "what confines the servers", "auto", "bubblewrap", "docker", "podman", audit.NoSandbox)
-	choiceFlag(command, &box.Network, "network", "in the sandbox; auto gives it to commands that install, such as npx and uvx", "auto", "on", "off")
+	choiceFlag(command, &box.Engine, "sandbox", "what confines the servers",
+		"auto", "bubblewrap", "docker", "podman", audit.NoSandbox)
+	choiceFlag(command, &box.Network, "network",
+		"in the sandbox; auto gives it to commands that install, such as npx and uvx", "auto", "on", "off")
 	flags.StringArrayVar(&box.Read, "read", nil, "let the servers read this `PATH`; may be repeated")
 	flags.StringArrayVar(&box.Write, "write", nil, "let the servers change this `PATH`; may be repeated")
-	flags.DurationVar(&options.Timeout, "timeout", 0, "for a server to start and list its tools (default 1m, or 3m if it installs)")
+	flags.DurationVar(&options.Timeout, "timeout", 0,
+		"for a server to start and list its tools (default 1m, or 3m if it installs)")
 	countFlag(command, &options.Concurrency, "concurrency", 1, maxServersAtOnce, "servers at once")
 	waitFlag(command, &options.Wait)
 	dollarsFlag(command, &options.Budget, "budget", "the most that this command may spend")
@@ -65,7 +69,8 @@ func (c *console) audit(ctx context.Context, path string, f *auditFlags) error {
 		return usagef("--timeout cannot be negative; give a time such as 30s")
 	}
 	source, err := audit.Load(path, audit.LoadOptions{
-		Config: config.Options{Vars: f.vars, Environ: c.environ}, Getenv: c.getenv, Audit: f.experiment, Agent: f.agent, With: f.with,
+		Config: config.Options{Vars: f.vars, Environ: c.environ}, Getenv: c.getenv,
+		Audit: f.experiment, Agent: f.agent, With: f.with,
 	})
 	if err != nil {
 		return err

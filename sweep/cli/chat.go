@@ -19,7 +19,8 @@ func (c *console) chatCommand() *cobra.Command {
 	var f chatFlags
 	command := &cobra.Command{
 		Use: "chat [PATH]", Short: "Talk to an agent or a variant, through the same loop", Args: cobra.MaximumNArgs(1),
-		Long: "Talk to an agent or a variant, through the same loop. Each line of input is one\nmessage. End with Ctrl-D or /exit.",
+		Long: "Talk to an agent or a variant, through the same loop. Each line of input is one\n" +
+			"message. End with Ctrl-D or /exit.",
 		RunE: func(command *cobra.Command, args []string) error {
 			return c.chat(command.Context(), pathIn(args, 0), &f)
 		},

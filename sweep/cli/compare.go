@@ -17,8 +17,10 @@ func (c *console) compareCommand() *cobra.Command {
 		format = "table"
 	)
 	command := &cobra.Command{
-		Use: "compare A B [PATH or RESULTS]", Short: "Compare variant B against variant A, question by question", Args: cobra.RangeArgs(2, 3),
-		Long: "Compare variant B against variant A, question by question. Write NAME@RUN for a\nvariant as it was in another run; `sweep history` lists their ids.",
+		Use: "compare A B [PATH or RESULTS]", Short: "Compare variant B against variant A, question by question",
+		Args: cobra.RangeArgs(2, 3),
+		Long: "Compare variant B against variant A, question by question. Write NAME@RUN for a\n" +
+			"variant as it was in another run; `sweep history` lists their ids.",
 		RunE: func(_ *cobra.Command, args []string) error {
 			return c.withResults(pathIn(args, 2), &f, asked, func(results *sweep.Results) error {
 				contrast, err := results.Compare(args[0], args[1])

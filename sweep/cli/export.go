@@ -60,7 +60,8 @@ func (c *console) measuredDefinition(path string, f *common, run, name string) (
 		}
 	}
 	if run != "" {
-		return nil, cmp.Or(err, fmt.Errorf("run %s has no variant %q; `sweep report --run %[1]s` lists those that it has", run, name))
+		return nil, cmp.Or(err,
+			fmt.Errorf("run %s has no variant %q; `sweep report --run %[1]s` lists those that it has", run, name))
 	}
 	project, err := c.loadAgents(path, f)
 	if err != nil {

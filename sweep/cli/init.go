@@ -64,7 +64,8 @@ func (c *console) initFrom(path, dir string) error {
 	}
 	c.suggestNext(dir)
 	if len(converted.Secrets) > 0 {
-		c.tell("\nNo secret's value was copied. First export these, or put them in %s:\n  %s", filepath.Join(dir, ".env"), strings.Join(converted.Secrets, "\n  "))
+		c.tell("\nNo secret's value was copied. First export these, or put them in %s:\n  %s",
+			filepath.Join(dir, ".env"), strings.Join(converted.Secrets, "\n  "))
 	}
 	return nil
 }
@@ -84,7 +85,8 @@ func filesOf(folder fs.FS) (map[string][]byte, error) {
 func (c *console) writeStarter(dir string, files map[string][]byte) error {
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		if _, err := os.Lstat(filepath.Join(dir, name)); err == nil {
-			return fmt.Errorf("%s exists already, so nothing was written\nName a new folder: sweep init DIR", filepath.Join(dir, name))
+			return fmt.Errorf("%s exists already, so nothing was written\nName a new folder: sweep init DIR",
+				filepath.Join(dir, name))
 		}
 	}
 	if _, err := os.Lstat(filepath.Join(dir, ".gitignore")); errors.Is(err, fs.ErrNotExist) {

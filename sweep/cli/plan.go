@@ -34,8 +34,10 @@ func (f *planFlags) register(command *cobra.Command) {
 	flags.BoolVarP(&f.yes, "yes", "y", false, "spend without asking")
 	flags.BoolVar(&f.options.Fresh, "fresh", false, "open a new generation, for which no stored trial counts")
 	flags.Var(retryFlag{&f.options.Retry}, "retry", "run again the stored trials of which this is true")
-	flags.StringVar(&f.options.Against, "against", "", "compare with the agent at a git `REF`, or with a file of exported trials")
-	flags.StringArrayVar(&f.options.Variants, "variant", nil, "only the variant of this `NAME`, or those with these labels; may be repeated")
+	flags.StringVar(&f.options.Against, "against", "",
+		"compare with the agent at a git `REF`, or with a file of exported trials")
+	flags.StringArrayVar(&f.options.Variants, "variant", nil,
+		"only the variant of this `NAME`, or those with these labels; may be repeated")
 	flags.StringArrayVar(&f.options.Questions, "question", nil, "only the question of this `ID`; may be repeated")
 	flags.StringArrayVar(&f.options.Tags, "tag", nil, "only the questions with this `TAG`; may be repeated")
 	dollarsFlag(command, &f.options.Budget, "budget", "the most that this command may spend")
@@ -63,7 +65,8 @@ func (r retryFlag) Set(text string) error {
 
 // wireFlag takes its file after "=", so that a bare --debug-wire can mean stderr.
 func wireFlag(command *cobra.Command, file *string) {
-	command.Flags().StringVar(file, "debug-wire", "", "log raw model and MCP traffic, without secrets, to stderr or to a `FILE`")
+	command.Flags().StringVar(file, "debug-wire", "",
+		"log raw model and MCP traffic, without secrets, to stderr or to a `FILE`")
 	command.Flags().Lookup("debug-wire").NoOptDefVal = "-"
 }
 

@@ -19,7 +19,8 @@ func (c *console) pruneCommand() *cobra.Command {
 		yes  bool
 	)
 	command := &cobra.Command{
-		Use: "prune [PATH]", Short: "Delete old runs and the trials that only they used, and compact the store", Args: cobra.MaximumNArgs(1),
+		Use: "prune [PATH]", Short: "Delete old runs and the trials that only they used, and compact the store",
+		Args: cobra.MaximumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
 			return c.prune(command.Context(), pathIn(args, 0), &f, keep, yes)
 		},

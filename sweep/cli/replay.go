@@ -32,7 +32,8 @@ func (c *console) replayCommand() *cobra.Command {
 	f.register(command)
 	goalFlags(command, &asked.Within, &asked.AtLeast)
 	command.Flags().BoolVar(&options.Pareto, "pareto", false, "goal: the whole Pareto front")
-	command.Flags().StringVar(&asked.Baseline, "baseline", "", "never drop this `VARIANT`, as a real run never drops its baseline")
+	command.Flags().StringVar(&asked.Baseline, "baseline", "",
+		"never drop this `VARIANT`, as a real run never drops its baseline")
 	countFlag(command, &options.Shuffles, "shuffles", 1, 100_000, "how many orders of the questions to try")
 	command.Flags().BoolVar(&options.Search, "search", false, `replay design = "search", in place of a race`)
 	dollarsFlag(command, &options.Budget, "budget", "the most that the search may spend")

@@ -41,7 +41,8 @@ func (c *console) reportCommand() *cobra.Command {
 			if f.json {
 				f.format = "json"
 			} else if err := formatOf(command, f.out, &f.format, map[string]string{
-				".json": "json", ".md": "markdown", ".xml": "junit", ".html": "html", ".htm": "html", ".jpg": "", ".jpeg": "", ".csv": "",
+				".json": "json", ".md": "markdown", ".xml": "junit", ".html": "html", ".htm": "html", ".jpg": "",
+				".jpeg": "", ".csv": "",
 			}); err != nil {
 				return err
 			}
@@ -69,7 +70,8 @@ func (c *console) reportCommand() *cobra.Command {
 }
 
 func scopeFlag(command *cobra.Command, scope *result.Scope) {
-	choiceFlag(command, (*string)(scope), "scope", "what claims are about", string(result.ScopeQuestions), string(result.ScopeSuite))
+	choiceFlag(command, (*string)(scope), "scope", "what claims are about",
+		string(result.ScopeQuestions), string(result.ScopeSuite))
 }
 
 func qualityFlag(command *cobra.Command, quality *string) {

@@ -17,7 +17,8 @@ func (c *console) showCommand() *cobra.Command {
 	)
 	command := &cobra.Command{
 		Use: "show [PATH or RESULTS]", Short: "Show one trial turn by turn", Args: cobra.MaximumNArgs(1),
-		Long: "Show one trial turn by turn. Of the trials that the flags leave, it shows the\nfirst that did not pass, or else the first.",
+		Long: "Show one trial turn by turn. Of the trials that the flags leave, it shows the\n" +
+			"first that did not pass, or else the first.",
 		RunE: func(_ *cobra.Command, args []string) error {
 			return c.withResults(pathIn(args, 0), &f, sweep.ReportOptions{Run: run}, func(results *sweep.Results) error {
 				shown, err := results.Show(pick)

@@ -24,7 +24,8 @@ type toolsFlags struct {
 func (c *console) toolsCommand() *cobra.Command {
 	var f toolsFlags
 	command := &cobra.Command{
-		Use: "tools [PATH]", Short: "List each server's tools, and what they cost on every request", Args: cobra.MaximumNArgs(1),
+		Use: "tools [PATH]", Short: "List each server's tools, and what they cost on every request",
+		Args: cobra.MaximumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
 			return c.tools(command.Context(), pathIn(args, 0), &f)
 		},

@@ -20,7 +20,8 @@ func (c *console) viewCommand() *cobra.Command {
 		port int
 	)
 	command := &cobra.Command{
-		Use: "view [PATH or RESULTS]", Short: "Serve the report to a browser, with every transcript and live progress", Args: cobra.MaximumNArgs(1),
+		Use: "view [PATH or RESULTS]", Short: "Serve the report to a browser, with every transcript and live progress",
+		Args: cobra.MaximumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
 			handler, err := sweep.Viewer(pathIn(args, 0), c.options(&f))
 			if err != nil {

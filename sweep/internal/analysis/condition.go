@@ -129,7 +129,8 @@ func costVerdict(increase result.Estimate, limit float64) result.GateVerdict {
 
 func (t *study) holdBroken(m match, limit float64) result.Condition {
 	sure := t.list(func(q int) bool {
-		return int(m.against.Tallies[q].Passed) == m.against.Repetitions && int(m.variant.Tallies[q].Failed) == m.variant.Repetitions
+		return int(m.against.Tallies[q].Passed) == m.against.Repetitions &&
+			int(m.variant.Tallies[q].Failed) == m.variant.Repetitions
 	})
 	possible := t.list(func(q int) bool { return m.against.Tallies[q].Failed == 0 && m.variant.Tallies[q].Passed == 0 })
 	c := result.Condition{Value: result.Estimate{
@@ -147,7 +148,8 @@ func (t *study) holdBroken(m match, limit float64) result.Condition {
 		c.Verdict, c.Reason = result.GatePass, "no question broke"
 	default:
 		c.Verdict = result.GatePass
-		c.Reason = fmt.Sprintf("at most %s broke (%s), with %g allowed", format.Plural(possible.Count, "question"), quotedList(possible), limit)
+		c.Reason = fmt.Sprintf("at most %s broke (%s), with %g allowed",
+			format.Plural(possible.Count, "question"), quotedList(possible), limit)
 	}
 	return c
 }

@@ -47,7 +47,8 @@ func Compare(set *trial.Set, scope result.Scope, a, b string) (result.Contrast, 
 		c.Notes = searchNotes(&result.Experiment{})
 	} else if len(t.series) > 2 {
 		c.Notes = append(c.Notes, fmt.Sprintf(
-			"This is one test. If you picked these two of the %d variants by their results, it overstates the evidence.", len(t.series)))
+			"This is one test. If you picked these two of the %d variants by their results, "+
+				"it overstates the evidence.", len(t.series)))
 	}
 	c.Warnings = t.allWarnings()
 	t.addLabelsToContrast(&c, m)

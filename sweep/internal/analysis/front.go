@@ -42,7 +42,8 @@ func (t *study) markFront(shown []*series) []*series {
 		}
 	}
 	if len(unpriced) > 0 {
-		t.warn("%s is off the front, because its cost is unknown: a model has no price, or a trial has no usage.", eachOf(unpriced))
+		t.warn("%s is off the front, because its cost is unknown: a model has no price, or a trial has no usage.",
+			eachOf(unpriced))
 	}
 	if len(thin) > 0 {
 		t.warn("%s is off the front, because it has results for under half the questions that another has.", eachOf(thin))

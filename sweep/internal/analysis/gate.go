@@ -195,7 +195,8 @@ func (t *study) conditions(g gate, s *series) ([]result.Condition, error) {
 
 // combine returns the gravest verdict, and the reasons of the conditions that gave it.
 func combine(conditions []result.Condition) (result.GateVerdict, string) {
-	for _, verdict := range []result.GateVerdict{result.GateFail, result.GateInconclusive, result.GateSkipped, result.GatePass} {
+	worstFirst := []result.GateVerdict{result.GateFail, result.GateInconclusive, result.GateSkipped, result.GatePass}
+	for _, verdict := range worstFirst {
 		var reasons []string
 		for _, c := range conditions {
 			if c.Verdict == verdict {

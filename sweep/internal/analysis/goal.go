@@ -40,7 +40,9 @@ func (t *study) newContest(shown []*series) (*contest, error) {
 	if t.asked.goal == nil {
 		return nil, nil
 	}
-	c := &contest{Goal: *t.asked.goal, quality: t.quality, label: t.set.Quality.Label(), leftOut: math.NaN(), growth: math.NaN()}
+	c := &contest{
+		Goal: *t.asked.goal, quality: t.quality, label: t.set.Quality.Label(), leftOut: math.NaN(), growth: math.NaN(),
+	}
 	c.Minimize = cmp.Or(c.Minimize, costUSD.String())
 	var known bool
 	if c.minimize, known = measureNamed(c.Minimize); !known || c.minimize == passRate {
@@ -239,7 +241,8 @@ func (c *contest) gapsFlatter(lead, rival *series) bool {
 		return stat.Mean(s.x, s.weights) > stat.Mean(s.y, s.weights)*(1+tie)
 	}
 	own, other := lead.view(c.minimize), rival.view(c.minimize)
-	return costsMore(own, other) || costsMore(own.filledWith(observedMean(lead, c.minimize)), other.filledWith(observedMean(rival, c.minimize)))
+	return costsMore(own, other) ||
+		costsMore(own.filledWith(observedMean(lead, c.minimize)), other.filledWith(observedMean(rival, c.minimize)))
 }
 
 func (s *series) ifOpenAre(quality measure, outcome float64) float64 {
@@ -254,7 +257,8 @@ func (t *study) checkCache(c *contest, leader int) {
 	}
 	if other, _ := c.pick(c.standings(uncachedUSD, observedMean)); other != leader {
 		t.warn("Billed cost picks %s, but uncached cost picks %s. Variants can read a cache that another paid to write: "+
-			`if yours will not be cached in use, set minimize = "uncached_cost_usd".`, c.entrants[leader].Name, c.entrants[other].Name)
+			`if yours will not be cached in use, set minimize = "uncached_cost_usd".`,
+			c.entrants[leader].Name, c.entrants[other].Name)
 	}
 }
 

@@ -191,7 +191,8 @@ func describeInteraction(in *result.Interaction) string {
 			column, low, high = c, least, most
 		}
 	}
-	return fmt.Sprintf("The effect of %s depends on %s: going from %s to %s gives %s with %[2]s=%[6]s, and %s with %[2]s=%[8]s.",
+	return fmt.Sprintf("The effect of %s depends on %s: going from %s to %s gives %s with %[2]s=%[6]s, "+
+		"and %s with %[2]s=%[8]s.",
 		second, first, in.Columns[0], in.Columns[column],
 		withPoints(signed(rough(step(high, column)))), in.Rows[high], signed(rough(step(low, column))), in.Rows[low])
 }

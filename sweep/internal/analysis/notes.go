@@ -35,7 +35,8 @@ func (t *study) costNote(variants []result.Variant) []string {
 	}
 	if slices.ContainsFunc(variants, func(v result.Variant) bool { return v.Rough }) {
 		return []string{fmt.Sprintf("Intervals of cost, tokens and time, and verdicts drawn from them, are rough below %d %s "+
-			"or where one question is over a tenth of the bill, and are left out below %d.", roughBelow, units, stats.MinAmounts)}
+			"or where one question is over a tenth of the bill, and are left out below %d.",
+			roughBelow, units, stats.MinAmounts)}
 	}
 	return nil
 }
@@ -66,7 +67,8 @@ func (t *study) notes(e *result.Experiment, unknownEffects []string) []string {
 		notes = append(notes, fmt.Sprintf("No effect is given for %s: these variants cannot tell it from the other axes'.",
 			format.List(unknownEffects, len(unknownEffects), "or")))
 	}
-	if slices.ContainsFunc(e.Variants, func(v result.Variant) bool { return v.ParetoFrequency.IsKnown() }) && len(e.Variants) > 1 {
+	resampled := func(v result.Variant) bool { return v.ParetoFrequency.IsKnown() }
+	if slices.ContainsFunc(e.Variants, resampled) && len(e.Variants) > 1 {
 		notes = append(notes, "How often a variant wins, or is on the front, when these same questions are resampled "+
 			"shows how steady this result is. It is not the chance that the variant is the best.")
 	}

@@ -178,7 +178,9 @@ func (t *study) evidence(history *trial.Set) evidence {
 	for _, from := range studies {
 		thin := func(s *series) bool { return s.answered < max(min(minEvidence, len(t.set.Questions)), 1) }
 		if len(e.matches) == 0 {
-			e.matches = slices.DeleteFunc(matchesOf(from.series), func(m match) bool { return thin(m.variant) || thin(m.against) })
+			e.matches = slices.DeleteFunc(matchesOf(from.series), func(m match) bool {
+				return thin(m.variant) || thin(m.against)
+			})
 		}
 		found := slices.DeleteFunc(slices.Clone(from.series), thin)
 		if from == t && slices.Contains(found, t.baseline) && t.baseline.open() == 0 {

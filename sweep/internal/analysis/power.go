@@ -146,7 +146,8 @@ func (t *study) settle(m match, observed float64) *result.Settle {
 	}
 	settle.Summary = describeSettle(settle, s.apart)
 	if settle.MoreQuestions > 0 && !t.set.StopEarly {
-		settle.Summary += " Fix the size first and look once, or set stop_early: adding more until a verdict appears gives false ones."
+		settle.Summary += " Fix the size first and look once, or set stop_early: " +
+			"adding more until a verdict appears gives false ones."
 	}
 	return settle
 }

@@ -115,7 +115,8 @@ func (t *study) shown() ([]*series, error) {
 		}
 	}
 	if len(shown) == 0 {
-		return nil, fmt.Errorf("--where `%s` matches no variant: the variants are %s", t.asked.where, quoted(namesOf(t.series), "and"))
+		return nil, fmt.Errorf("--where `%s` matches no variant: the variants are %s",
+			t.asked.where, quoted(namesOf(t.series), "and"))
 	}
 	return shown, nil
 }
@@ -183,7 +184,8 @@ func (t *study) hardQuestions(shown []*series) (flaky, neverPassed result.Questi
 	}
 	flaky = t.list(func(q int) bool { return some(q, trial.Tally.Flaky) })
 	neverPassed = t.list(func(q int) bool {
-		return !some(q, func(c trial.Tally) bool { return c.Passed > 0 }) && some(q, func(c trial.Tally) bool { return c.Failed > 0 })
+		return !some(q, func(c trial.Tally) bool { return c.Passed > 0 }) &&
+			some(q, func(c trial.Tally) bool { return c.Failed > 0 })
 	})
 	return flaky, neverPassed
 }

@@ -184,7 +184,8 @@ func roundedDown(share float64) string { return hundredths(math.Floor(share*100+
 // describeWinner follows the goal's sentence with why the winner was picked, what to expect, and what would settle it.
 func (t *study) describeWinner(e *result.Experiment, growth float64) string {
 	goal := e.Goal
-	text := fmt.Sprintf("In these trials it %s, and %s.", t.describeVariant(e.Variant(string(e.Winner)), len(e.Variants) > 1), t.describePick(goal))
+	text := fmt.Sprintf("In these trials it %s, and %s.",
+		t.describeVariant(e.Variant(string(e.Winner)), len(e.Variants) > 1), t.describePick(goal))
 	if expected := goal.Expected; expected.Low.IsKnown() && len(e.Variants) > 1 {
 		text += fmt.Sprintf(" Allowing for the luck of being picked, expect about %s%% (%s to %s%%).",
 			rough(expected.Mean.Float()), roundedDown(expected.Low.Float()), roundedUp(expected.High.Float()))

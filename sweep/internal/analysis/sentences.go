@@ -175,7 +175,8 @@ func (t *study) describeExperiment(e *result.Experiment, c *contest) string {
 		sentences = append(sentences, gates)
 	}
 	if e.StoppedEarly {
-		sentences = append(sentences, "The run stopped early, once that was decided, so its figures may overstate the difference.")
+		sentences = append(sentences,
+			"The run stopped early, once that was decided, so its figures may overstate the difference.")
 	}
 	if !e.Complete {
 		sentences = append(sentences, "The results are incomplete.")

@@ -168,7 +168,10 @@ func (g *Grid) setTrial(c trial.Cell, entry *store.Entry) {
 	trial.Repetition = r + 1
 	trial.UserCostUSD = g.priceUser(v, q, entry.Trial.UserRequests)
 	g.trials[c] = trial
-	g.cells[c] = cell{sequence: entry.Sequence, shortAnswer: entry.Trial.ShortAnswer, longAnswer: entry.Trial.LongAnswer, state: Ungraded}
+	g.cells[c] = cell{
+		sequence: entry.Sequence, shortAnswer: entry.Trial.ShortAnswer, longAnswer: entry.Trial.LongAnswer,
+		state: Ungraded,
+	}
 	g.cells[c].answerers = unique.Make(answerersOf(entry.Trial.Requests))
 	g.noteModelKeys(v, entry.Trial.Requests)
 	g.cells[c].billedUSD = entry.Trial.BilledUSD()

@@ -88,7 +88,8 @@ func (p *Project) experiments() ([][]store.Run, error) {
 	case len(experiments) > 0:
 		return experiments, nil
 	case len(stored) > 0:
-		return nil, fmt.Errorf("these experiments have not been run\nRun `sweep apply`, or name a stored one with --experiment: %s", strings.Join(stored, ", "))
+		return nil, fmt.Errorf("these experiments have not been run\n"+
+			"Run `sweep apply`, or name a stored one with --experiment: %s", strings.Join(stored, ", "))
 	case p.loadError != nil:
 		return nil, p.loadError
 	}
@@ -157,7 +158,8 @@ func (p *Project) open(earlier []store.Run) (*Run, error) {
 	files := p.files
 	if len(manifest.Given) > 0 { // a price may rest on one
 		environ := slices.Concat(config.AsEnviron(manifest.Given), p.options.Environ)
-		if given, err := config.Load(p.path, config.Options{Vars: p.options.Vars, Environ: environ, SkipSuites: true}); err == nil {
+		options := config.Options{Vars: p.options.Vars, Environ: environ, SkipSuites: true}
+		if given, err := config.Load(p.path, options); err == nil {
 			files = given
 		}
 	}
@@ -169,9 +171,14 @@ func (p *Project) open(earlier []store.Run) (*Run, error) {
 	run.Reopened = reopened || repriced
 	run.LabelsFile = labelsFileOf(files, manifest.Experiment)
 	if files == nil {
-		run.Notices = []string{"The experiment files do not load, so this run is priced as it was on its day. `sweep validate` says why."}
+		run.Notices = []string{
+			"The experiment files do not load, so this run is priced as it was on its day. `sweep validate` says why.",
+		}
 	} else if changed := p.changedFiles(manifest.Files, files.Files); len(changed) > 0 {
-		run.Notices = []string{fmt.Sprintf("Files have changed since this run (%s). It is shown at today's prices; `sweep apply` takes in the rest.", strings.Join(changed, ", "))}
+		run.Notices = []string{
+			fmt.Sprintf("Files have changed since this run (%s). It is shown at today's prices; "+
+				"`sweep apply` takes in the rest.", strings.Join(changed, ", ")),
+		}
 	}
 	return run, nil
 }

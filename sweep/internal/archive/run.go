@@ -33,7 +33,9 @@ type Run struct {
 
 // Of keeps the runs of one experiment.
 func Of(experiment string, all []store.Run) []store.Run {
-	return slices.DeleteFunc(slices.Clone(all), func(run store.Run) bool { return run.Experiment != experiment || !run.HasTrials() })
+	return slices.DeleteFunc(slices.Clone(all), func(run store.Run) bool {
+		return run.Experiment != experiment || !run.HasTrials()
+	})
 }
 
 // Charged is what the runs of one generation count against a budget.
@@ -136,8 +138,9 @@ func (r *Run) caveats() []string {
 			"stopped and this result is partial. Have the command print its usage, even when it fails, or remove the budget."}
 	case r.Holdout == nil && r.SearchState != nil && r.SearchState.Finished: // it was meant to reach the budget
 	case r.Header.OutOfBudget:
-		return []string{"The budget was reached: what is left cannot cover the next request's worst case, so this result is partial. " +
-			"Raise the experiment's budget, or --budget if that was the lower, and `sweep apply` without --fresh runs the rest."}
+		return []string{"The budget was reached: what is left cannot cover the next request's worst case, so this " +
+			"result is partial. Raise the experiment's budget, or --budget if that was the lower, and `sweep apply` " +
+			"without --fresh runs the rest."}
 	}
 	return nil
 }

@@ -61,7 +61,9 @@ func installs(s loop.Server) bool {
 	case "npx", "pnpx", "bunx", "uvx", "pipx":
 		return true
 	case "npm", "pnpm", "yarn", "uv", "deno":
-		return slices.ContainsFunc(s.Command[1:], func(arg string) bool { return slices.Contains([]string{"exec", "dlx", "run"}, arg) })
+		return slices.ContainsFunc(s.Command[1:], func(arg string) bool {
+			return slices.Contains([]string{"exec", "dlx", "run"}, arg)
+		})
 	}
 	return false
 }

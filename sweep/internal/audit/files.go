@@ -79,7 +79,9 @@ func publish(dir string, r *Report) error {
 	}
 	return errors.Join(err,
 		write(indexName+".csv", func(w io.Writer) error { return writeTable(w, r) }),
-		write(indexName+".html", func(w io.Writer) error { return pages().ExecuteTemplate(w, "index", indexPage{r, picture.Len() > 0}) }),
+		write(indexName+".html", func(w io.Writer) error {
+			return pages().ExecuteTemplate(w, "index", indexPage{r, picture.Len() > 0})
+		}),
 	)
 }
 
@@ -102,13 +104,18 @@ func chartOf(r *Report) plots.Bars {
 		for _, tool := range f.Tools {
 			largest = max(largest, tool.Tokens)
 		}
-		chart.Bars = append(chart.Bars, plots.Bar{Label: text.Safe(f.Name), Values: []float64{float64(largest), float64(*f.CatalogueTokens - largest)}})
+		chart.Bars = append(chart.Bars, plots.Bar{
+			Label: text.Safe(f.Name), Values: []float64{float64(largest), float64(*f.CatalogueTokens - largest)},
+		})
 	}
 	return chart
 }
 
 func writeTable(w io.Writer, r *Report) error {
-	rows := [][]string{strings.Fields("name file outcome stage tools catalogue_tokens startup_ms protocol_version cost_usd simulated tester_verdict cause")}
+	rows := [][]string{
+		strings.Fields("name file outcome stage tools catalogue_tokens startup_ms protocol_version cost_usd " +
+			"simulated tester_verdict cause"),
+	}
 	for _, f := range r.Findings {
 		var tools, tokens, cost, simulated string
 		if f.CatalogueTokens != nil {

@@ -151,7 +151,8 @@ func (a *session) recall(j *job) error {
 	if m.Finding.NeedsLogin {
 		return nil // there may be one by now
 	}
-	if m.Finding.Stage != "" && (a.RetryFailed || m.Secrets != a.secretsChecksum(j) || m.TimedOutAfter > 0 && a.timeout(j) > m.TimedOutAfter) {
+	if m.Finding.Stage != "" &&
+		(a.RetryFailed || m.Secrets != a.secretsChecksum(j) || m.TimedOutAfter > 0 && a.timeout(j) > m.TimedOutAfter) {
 		return nil
 	}
 	j.finding = &m.Finding
@@ -159,7 +160,11 @@ func (a *session) recall(j *job) error {
 }
 
 func (a *session) measure(ctx context.Context, j *job) error {
-	m := &measurement{Finding: Finding{Format: result.Format, Name: j.Name, Outcome: Skipped, Tools: []catalogue.Tool{}, Missing: j.missing}}
+	m := &measurement{
+		Finding: Finding{
+			Format: result.Format, Name: j.Name, Outcome: Skipped, Tools: []catalogue.Tool{}, Missing: j.missing,
+		},
+	}
 	switch f := &m.Finding; {
 	case j.problem != "":
 		f.Outcome, f.Stage, f.Cause = Failed, "config", j.problem
@@ -231,7 +236,8 @@ func (a *session) inspect(ctx context.Context, j *job, m *measurement) error {
 		f.Stage, f.Cause = diagnose(j.server, err)
 		if errors.Is(err, context.DeadlineExceeded) {
 			m.TimedOutAfter = a.timeout(j)
-			f.Cause = strings.Replace(f.Cause, "in time: "+context.DeadlineExceeded.Error(), fmt.Sprintf("within %v (--timeout)", m.TimedOutAfter), 1)
+			f.Cause = strings.Replace(f.Cause, "in time: "+context.DeadlineExceeded.Error(),
+				fmt.Sprintf("within %v (--timeout)", m.TimedOutAfter), 1)
 		}
 	}
 	if len(j.missing) > 0 {
@@ -269,7 +275,8 @@ func diagnose(s loop.Server, err error) (stage, cause string) {
 	}
 	stage = failure.Stage
 	cause = failure.Err.Error()
-	if installs(s) && stage == "start" && slices.ContainsFunc(installFailures, func(sign string) bool { return strings.Contains(cause, sign) }) {
+	inCause := func(sign string) bool { return strings.Contains(cause, sign) }
+	if installs(s) && stage == "start" && slices.ContainsFunc(installFailures, inCause) {
 		stage = "install"
 	}
 	return stage, cause

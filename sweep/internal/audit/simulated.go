@@ -28,10 +28,14 @@ func simulatedTester(j *job, contract json.RawMessage) loop.Model {
 		shown := regexp.MustCompile(`[^\w-]`).ReplaceAllString(tool.Name, "_")
 		rule.Calls = []loop.RuleCall{{Name: "try", Tool: "^" + shown + "$", Arguments: argumentsFor(tool)}}
 		rule.Answer = report("works", []string{tool.Name}, nil)
-		simulation.Fallback = report("unknown", []string{tool.Name}, new("Its one call, with made-up arguments, did not succeed."))
+		simulation.Fallback = report("unknown", []string{tool.Name},
+			new("Its one call, with made-up arguments, did not succeed."))
 	}
 	simulation.Rules = []loop.Rule{rule}
-	return loop.Model{Name: "simulated", Provider: "simulated", ID: "tester", Price: &loop.Price{Rates: loop.Rates{Input: 1, Output: 5}}, Simulation: simulation}
+	return loop.Model{
+		Name: "simulated", Provider: "simulated", ID: "tester",
+		Price: &loop.Price{Rates: loop.Rates{Input: 1, Output: 5}}, Simulation: simulation,
+	}
 }
 
 // asTemplate keeps braces in JSON text from being read as a rule's placeholders.
@@ -57,7 +61,8 @@ func simulatedReport(j *job, verdict string, used []string, stuck *string) json.
 	}{
 		verdict, "Call one tool that only reads.", used, []string{}, stuck,
 		[]string{"This tester is simulated. It reads no brief and judges nothing; it shows only whether one call succeeded."},
-		"The server " + j.Name + ".", "Its tools include: " + cmp.Or(strings.Join(names, ", "), "none that could be listed") + ".",
+		"The server " + j.Name + ".",
+		"Its tools include: " + cmp.Or(strings.Join(names, ", "), "none that could be listed") + ".",
 		names, []string{}, []string{},
 	})
 	return report
@@ -70,7 +75,9 @@ func harmlessTool(tools []catalogue.Tool) (best catalogue.Tool, found bool) {
 	words := regexp.MustCompile(`[A-Z]?[a-z]+|[A-Z]+`)
 	for _, tool := range tools {
 		has := func(verbs []string) bool {
-			return slices.ContainsFunc(words.FindAllString(tool.Name, -1), func(word string) bool { return slices.Contains(verbs, strings.ToLower(word)) })
+			return slices.ContainsFunc(words.FindAllString(tool.Name, -1), func(word string) bool {
+				return slices.Contains(verbs, strings.ToLower(word))
+			})
 		}
 		if has(reads) && !has(writes) && (!found || len(argumentsFor(tool)) < len(argumentsFor(best))) {
 			best, found = tool, true
@@ -123,7 +130,8 @@ func exampleOf(source json.RawMessage, depth int) json.RawMessage {
 	case len(choices) > 0:
 		return exampleOf(choices[0], depth+1)
 	case is("array"):
-		example, _ = json.Marshal(slices.Repeat([]json.RawMessage{exampleOf(schema.Items, depth+1)}, min(max(schema.MinItems, 0), mostItems)))
+		example, _ = json.Marshal(slices.Repeat([]json.RawMessage{exampleOf(schema.Items, depth+1)},
+			min(max(schema.MinItems, 0), mostItems)))
 	case is("integer") || is("number"):
 		example = []byte(cmp.Or(string(schema.Minimum), "1"))
 	case is("boolean"):

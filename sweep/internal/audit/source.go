@@ -139,7 +139,8 @@ func loadList(path string, options LoadOptions) (*Source, error) {
 	s.Warnings = append(s.Warnings, list.Warnings...)
 	for _, entry := range list.Entries {
 		entry.Server.Version = list.Version(entry.Server)
-		s.targets = append(s.targets, target{spec.Target{Name: entry.Name, Server: &entry.Server}, entry.Disabled, entry.Problem})
+		s.targets = append(s.targets,
+			target{spec.Target{Name: entry.Name, Server: &entry.Server}, entry.Disabled, entry.Problem})
 	}
 	return s, nil
 }

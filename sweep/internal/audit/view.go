@@ -30,7 +30,8 @@ var pageSource string
 
 var pages = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
-		"text": text.Safe, "count": format.Count, "usd": func(n result.Number) string { return format.USD(n.Float()) }, "link": url.PathEscape, "passages": passagesOf,
+		"text": text.Safe, "count": format.Count, "link": url.PathEscape, "passages": passagesOf,
+		"usd":      func(n result.Number) string { return format.USD(n.Float()) },
 		"ms":       func(ms float64) string { return format.Duration(time.Duration(ms * float64(time.Millisecond))) },
 		"json":     func(data json.RawMessage) string { return text.Safe(string(data)) },
 		"perMille": func(usd result.Number) string { return format.USD(1000 * usd.Float()) },
@@ -112,7 +113,10 @@ func (f *Finding) Figures() []string {
 	if f.CatalogueTokens == nil {
 		return []string{"-", "-", "-"}
 	}
-	return []string{format.Count(len(f.Tools)), "~" + format.Count(*f.CatalogueTokens), format.Duration(time.Duration(f.StartupMS.Float() * float64(time.Millisecond)))}
+	return []string{
+		format.Count(len(f.Tools)), "~" + format.Count(*f.CatalogueTokens),
+		format.Duration(time.Duration(f.StartupMS.Float() * float64(time.Millisecond))),
+	}
 }
 
 // Summary counts the outcomes.
@@ -179,7 +183,8 @@ func (bill Bill) String() string {
 		said += " It is simulated, so no real money is spent; name a real one with --agent or an audit block."
 	}
 	if bill.RoughUSD.IsKnown() {
-		said += fmt.Sprintf(" At a guess of %d requests each, that is about %s.", GuessedRequests, format.USD(bill.RoughUSD.Float()))
+		said += fmt.Sprintf(" At a guess of %d requests each, that is about %s.",
+			GuessedRequests, format.USD(bill.RoughUSD.Float()))
 	} else {
 		said += " Its model has no price, so the cost is unknown."
 	}

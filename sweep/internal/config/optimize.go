@@ -90,7 +90,8 @@ func (e *experiment) checkOptimized(b *block) {
 		b.fail("Missing budget", "A search goes on while it has money. Add budget = ... to the experiment, in dollars.")
 	}
 	if e.Search {
-		b.fail("Two searches", `optimize races the matrix's variants itself. Remove design = "search", or search the matrix first.`)
+		b.fail("Two searches",
+			`optimize races the matrix's variants itself. Remove design = "search", or search the matrix first.`)
 	}
 	if e.StopEarly {
 		refuse("stop_early", "A search decides for itself when it has seen enough. Remove stop_early.")

@@ -41,7 +41,8 @@ func (e *experiment) checkQuality() {
 	for _, question := range e.Questions {
 		if !slices.ContainsFunc(question.Checks, func(c check.Check) bool { return c.Label() == name }) {
 			e.b.failAt(e.b.rangeOf("quality"), "Invalid quality", fmt.Sprintf(
-				"Question %q (%s) has no check named %q. Give every question one, as with name = %[3]q on a check of the suite.",
+				"Question %q (%s) has no check named %q. Give every question one, "+
+					"as with name = %[3]q on a check of the suite.",
 				question.ID, question.Place, name))
 			return
 		}

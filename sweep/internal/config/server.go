@@ -38,7 +38,8 @@ func (l *loader) decodeServer(b *block) {
 	if s.Builtin != "" {
 		s.Isolation = cmp.Or(s.Isolation, "trial")
 		if sandbox := b.get("sandbox"); sandbox.isSet() && s.Sandbox == nil && !b.failed {
-			sandbox.invalid("The shell is always sandboxed. Remove this line, or give it what it needs, as in { network = true }.")
+			sandbox.invalid("The shell is always sandboxed. Remove this line, or give it what it needs, " +
+				"as in { network = true }.")
 		}
 	}
 	if data := b.get("data"); data.isSet() {

@@ -117,8 +117,10 @@ func checkCappable(files *spec.Project, name string) error {
 	for _, experiment := range experiments {
 		for _, variant := range experiment.Variants {
 			if variant.Definition.Command != nil && !variant.Definition.IsMetered() {
-				return fmt.Errorf("variant %q of experiment %q is a command, which makes its own requests, so no budget can cap it\n"+
-					"Set metered = true on the agent, or ask the user to run `sweep apply`; the other tools will read its results", variant.Name, experiment.Name)
+				return fmt.Errorf("variant %q of experiment %q is a command, which makes its own requests, "+
+					"so no budget can cap it\n"+
+					"Set metered = true on the agent, or ask the user to run `sweep apply`; "+
+					"the other tools will read its results", variant.Name, experiment.Name)
 			}
 		}
 	}

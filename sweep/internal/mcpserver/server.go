@@ -86,7 +86,8 @@ func (s *Server) locate(name string) (string, error) {
 	if name == "" || name == "." {
 		return s.path, nil
 	}
-	outside := fmt.Errorf("%q is outside %s, which is all that this server was given\nName a path inside it, or leave path out", name, s.path)
+	outside := fmt.Errorf("%q is outside %s, which is all that this server was given\n"+
+		"Name a path inside it, or leave path out", name, s.path)
 	path := filepath.Join(config.Dir(s.path), name)
 	if filepath.IsAbs(name) {
 		path = filepath.Clean(name)
@@ -210,7 +211,8 @@ func bounded(text string, offset int, paged bool) string {
 	if !paged {
 		return fmt.Sprintf("%s\n[Cut at byte %d of %d.]", text[start:end], end, len(text))
 	}
-	return fmt.Sprintf("%s\n[Cut at byte %d of %d. For the rest, call again with offset %[2]d.]", text[start:end], end, len(text))
+	return fmt.Sprintf("%s\n[Cut at byte %d of %d. For the rest, call again with offset %[2]d.]",
+		text[start:end], end, len(text))
 }
 
 func (c *call) loadOptions() config.Options {

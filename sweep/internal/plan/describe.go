@@ -47,7 +47,8 @@ func (e *Experiment) Describe(concurrency int) (result.PlannedExperiment, error)
 		return planned, err
 	}
 	if m.Part != "" {
-		planned.Warnings = append(planned.Warnings, "This is only a part of the experiment ("+m.Part+"), so it has no winner, and no gate passes on it.")
+		planned.Warnings = append(planned.Warnings,
+			"This is only a part of the experiment ("+m.Part+"), so it has no winner, and no gate passes on it.")
 	}
 	if e.Rounds() != nil && planned.Trials.ToRun > 0 {
 		how := "is raced"

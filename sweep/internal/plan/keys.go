@@ -34,7 +34,9 @@ func identifyQuestions(
 			principal = len(principals)
 			principals = append(principals, question.Goal.Credentials)
 		}
-		m.Questions[q] = trial.Question{ID: question.ID, Group: question.Group, Tags: question.Tags, Key: key, Principal: principal}
+		m.Questions[q] = trial.Question{
+			ID: question.ID, Group: question.Group, Tags: question.Tags, Key: key, Principal: principal,
+		}
 		m.Questions[q].User = addUser(m, question.Goal.User)
 		m.Questions[q].Bulk = bulkOf(&question.Goal)
 		for _, c := range question.Checks {

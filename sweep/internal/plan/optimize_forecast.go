@@ -135,7 +135,9 @@ func capForecast(planned *result.PlannedExperiment, leftUSD float64) {
 		planned.Variants[v].Forecast = scaledForecast(planned.Variants[v].Forecast, shares)
 	}
 	f.WorstCaseUSD = result.Known(leftUSD)
-	f.Assumptions = slices.DeleteFunc(f.Assumptions, func(text string) bool { return strings.HasPrefix(text, "The worst case") })
+	f.Assumptions = slices.DeleteFunc(f.Assumptions, func(text string) bool {
+		return strings.HasPrefix(text, "The worst case")
+	})
 }
 
 // askedWorks counts the trials that the search has had.

@@ -100,7 +100,9 @@ func (p Part) Among(experiments []*spec.Experiment) ([]*spec.Experiment, error) 
 		}
 	}
 	kept := slices.DeleteFunc(slices.Clone(experiments), func(e *spec.Experiment) bool {
-		return p.variantsOf(e) == nil || !slices.ContainsFunc(e.Questions, func(q spec.Question) bool { return p.takesQuestion(&q) })
+		return p.variantsOf(e) == nil || !slices.ContainsFunc(e.Questions, func(q spec.Question) bool {
+			return p.takesQuestion(&q)
+		})
 	})
 	if len(kept) == 0 {
 		return nil, fmt.Errorf("no one experiment has %s; ask for less, or run them one at a time", p)

@@ -24,7 +24,8 @@ func Pair(a, b Side) (*Set, error) {
 		Labelled: Labelled{Passes: map[Cell]bool{}},
 	}
 	if check := b.Set.Quality.Check(); check != "" && check != a.Set.ScoredCheck {
-		return nil, fmt.Errorf("the two runs have different qualities; name one with --quality, such as --quality %s", b.Set.Quality)
+		return nil, fmt.Errorf("the two runs have different qualities; name one with --quality, such as --quality %s",
+			b.Set.Quality)
 	}
 	earlier := b.Manifest.PlacesIn(a.Manifest)
 	regraded := 0
@@ -58,11 +59,13 @@ func Pair(a, b Side) (*Set, error) {
 			draft.Search = &Searched{Finished: true}
 		}
 		if side.Set.StopEarly {
-			draft.Warnings = append(draft.Warnings, "Run "+side.Set.Run+" could stop early, which this comparison does not allow for.")
+			draft.Warnings = append(draft.Warnings,
+				"Run "+side.Set.Run+" could stop early, which this comparison does not allow for.")
 		}
 	}
 	if left := len(a.Set.Questions) + len(b.Set.Questions) - 2*len(draft.Questions); left > 0 {
-		draft.Warnings = append(draft.Warnings, "Left out: "+format.Plural(left, "question")+" that only one of the runs asked.")
+		draft.Warnings = append(draft.Warnings,
+			"Left out: "+format.Plural(left, "question")+" that only one of the runs asked.")
 	}
 	if regraded > 0 {
 		draft.Warnings = append(draft.Warnings, "The runs graded "+format.Plural(regraded, "question")+

@@ -93,7 +93,8 @@ func (s *Set) CheckQuality() error {
 		return err
 	}
 	if name := s.Quality.Check(); name != "" && name != s.ScoredCheck {
-		return fmt.Errorf("these trials do not hold the score of check %q; a file needs a column %s, before any other check's", name, s.Quality)
+		return fmt.Errorf("these trials do not hold the score of check %q; a file needs a column %s, "+
+			"before any other check's", name, s.Quality)
 	}
 	for _, t := range s.All() {
 		if value := s.Quality.Of(t); IsGraded(t) && !(value >= 0 && value <= 1) {

@@ -11,7 +11,10 @@ func (l *lane) meanCost() float64 { return l.spent / float64(max(l.costed, 1)) }
 // cheaper is the claim that one priced lane's mean cost on the full grid is
 // below another's. It tests the logarithm of their ratio, as costs are skewed.
 func cheaper(cheap, dear *lane) claim {
-	c := claim{lanes: [2]*lane{cheap, dear}, model: errorModel{units: cheap.grid.cells(), grid: cheap.grid, residual: 1, paired: 1}}
+	c := claim{
+		lanes: [2]*lane{cheap, dear},
+		model: errorModel{units: cheap.grid.cells(), grid: cheap.grid, residual: 1, paired: 1},
+	}
 	shallow, deep, sign := dear, cheap, 1.0
 	if cheap.depth < dear.depth {
 		shallow, deep, sign = cheap, dear, -1

@@ -66,7 +66,8 @@ func (r *Race) reason(l *lane, b *argument) string {
 	graded := l.depth - l.errors
 	passed := fmt.Sprintf("it passed %.0f of %d", l.passes, graded)
 	if !r.config.Quality.IsPassRate() {
-		passed = fmt.Sprintf("its %s was %.0f%% over %d trials", r.config.Quality.Label(), 100*l.passes/float64(max(graded, 1)), graded)
+		passed = fmt.Sprintf("its %s was %.0f%% over %d trials",
+			r.config.Quality.Label(), 100*l.passes/float64(max(graded, 1)), graded)
 	}
 	switch b.ground {
 	case excluded:

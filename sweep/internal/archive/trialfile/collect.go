@@ -107,10 +107,12 @@ func (c *collector) add(t result.Trial, line int) (*trial.Series, error) {
 	}
 	key := trialKey{variant: c.variants.number(t.Variant), question: c.questions.number(t.Question)}
 	if key.variant == maxVariants {
-		return nil, fmt.Errorf("more than %d variants; see that the variant column names setups and not trials, or split the file", maxVariants)
+		return nil, fmt.Errorf("more than %d variants; see that the variant column names setups and not trials, "+
+			"or split the file", maxVariants)
 	}
 	if key.question == maxQuestions {
-		return nil, fmt.Errorf("more than %d questions; see that the question column names questions and not trials, or split the file", maxQuestions)
+		return nil, fmt.Errorf("more than %d questions; see that the question column names questions and not "+
+			"trials, or split the file", maxQuestions)
 	}
 	if !c.draft.HasUsers {
 		t.UserCostUSD = result.Known(0)

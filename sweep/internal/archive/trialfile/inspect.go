@@ -92,7 +92,8 @@ func readInspect(paths []string) (*trial.Set, error) {
 	for i, log := range logs {
 		p.cached += log.cached
 		if log.Status != "success" {
-			p.warn("Inspect did not finish %s on %s (%s), so trials may be missing", log.Eval.Task, p.names[i], cmp.Or(log.Status, "started"))
+			p.warn("Inspect did not finish %s on %s (%s), so trials may be missing",
+				log.Eval.Task, p.names[i], cmp.Or(log.Status, "started"))
 		}
 		if reducers := log.otherReducers(); len(reducers) > 0 {
 			p.warn("Inspect reduces the epochs of %s by %s; here each epoch is a trial, and the pass rate is their mean, "+
@@ -126,13 +127,16 @@ func (l *inspectLog) otherReducers() []string {
 // withoutRetried sorts logs by age, and drops those that a retry has taken over, samples and all.
 func withoutRetried(logs []*inspectLog) []*inspectLog {
 	slices.SortStableFunc(logs, func(a, b *inspectLog) int {
-		return cmp.Or(cmp.Compare(a.Eval.Created, b.Eval.Created), cmp.Compare(a.Eval.Model, b.Eval.Model), len(a.trials)-len(b.trials))
+		return cmp.Or(cmp.Compare(a.Eval.Created, b.Eval.Created), cmp.Compare(a.Eval.Model, b.Eval.Model),
+			len(a.trials)-len(b.trials))
 	})
 	latest := map[string]*inspectLog{}
 	for _, log := range logs {
 		latest[log.Eval.TaskID] = log
 	}
-	return slices.DeleteFunc(logs, func(log *inspectLog) bool { return log.Eval.TaskID != "" && latest[log.Eval.TaskID] != log })
+	return slices.DeleteFunc(logs, func(log *inspectLog) bool {
+		return log.Eval.TaskID != "" && latest[log.Eval.TaskID] != log
+	})
 }
 
 // inspectSetups tells logs apart by model, solver, and the settings that differ within a task.

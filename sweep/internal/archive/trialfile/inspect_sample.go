@@ -113,7 +113,8 @@ func (l *inspectLog) grade(s *inspectSample, t *result.Trial, notes *collector) 
 	}
 	score, ok := inspectScore(string(value))
 	if !ok {
-		return fmt.Errorf("scorer %s gives %.40s, which is neither a pass nor a failure; it must be C, I, P, N or a number from 0 to 1", scorer, value)
+		return fmt.Errorf("scorer %s gives %.40s, which is neither a pass nor a failure; it must be C, I, P, "+
+			"N or a number from 0 to 1", scorer, value)
 	}
 	if score > 0 && score < 1 {
 		notes.warn("a part mark from Inspect's scorer %s counts toward the score, but is not a pass", scorer)

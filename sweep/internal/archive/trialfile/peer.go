@@ -38,7 +38,8 @@ func newPeer(name string, axes []string, setups []setup) *peer {
 	for _, s := range setups {
 		var labels, parts []string
 		for i, axis := range p.axes {
-			label := levels[i].name(s[axis], strings.NewReplacer(",", ";", "=", ":").Replace(shortText(cmp.Or(s[axis], "unset"))))
+			label := levels[i].name(s[axis],
+				strings.NewReplacer(",", ";", "=", ":").Replace(shortText(cmp.Or(s[axis], "unset"))))
 			labels = append(labels, label)
 			parts = append(parts, axis+"="+label)
 		}
@@ -63,7 +64,8 @@ func (p *peer) addTo(setup int, t result.Trial) error {
 
 func (p *peer) done(tool string) (*trial.Set, error) {
 	if p.cached > 0 {
-		p.warn("%d of %d trials were answered from %s's cache, so their cost, tokens and time are unknown, and they may repeat other trials; run it without the cache",
+		p.warn("%d of %d trials were answered from %s's cache, so their cost, tokens and time are unknown, "+
+			"and they may repeat other trials; run it without the cache",
 			p.cached, len(p.draft.Trials), tool)
 	}
 	p.checkScores()

@@ -187,10 +187,12 @@ func decodeFile(path string, into any) error {
 func decode(data []byte, into any) error {
 	err := json.Unmarshal(data, into)
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		return fmt.Errorf("not valid JSON on line %d (is the file whole?): %w", 1+bytes.Count(data[:syntax.Offset], []byte("\n")), err)
+		return fmt.Errorf("not valid JSON on line %d (is the file whole?): %w",
+			1+bytes.Count(data[:syntax.Offset], []byte("\n")), err)
 	}
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return fmt.Errorf("%s is not expected to hold a JSON %s; this version of the format is not known", mismatch.Field, mismatch.Value)
+		return fmt.Errorf("%s is not expected to hold a JSON %s; this version of the format is not known",
+			mismatch.Field, mismatch.Value)
 	}
 	return err
 }

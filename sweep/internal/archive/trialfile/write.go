@@ -87,7 +87,9 @@ func NewWriter(w io.Writer, name string, axes []string) (*Writer, error) {
 
 // columns lists the names of what Write writes, in its order.
 func (w *Writer) columns() []string {
-	others := slices.DeleteFunc(result.MeasurementNames()[:firstMeasurements], func(name string) bool { return name == "cost_usd" })
+	others := slices.DeleteFunc(result.MeasurementNames()[:firstMeasurements], func(name string) bool {
+		return name == "cost_usd"
+	})
 	columns := slices.Concat(
 		[]string{"variant", "question", "repetition", "pass", "cost_usd", "outcome", "stop_reason"},
 		others, []string{"judge_cost_usd", "answer"})

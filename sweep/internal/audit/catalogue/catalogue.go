@@ -88,7 +88,9 @@ func estimate(ctx context.Context, host *loop.Host, tool Tool) (int, error) {
 	agent, err := show(ctx, host, model, tool)
 	if err != nil {
 		// A schema that cannot be sent is counted as text. Its quotes are swapped so that none is escaped.
-		agent, err = show(ctx, host, model, Tool{Name: tool.Name, Description: tool.Description + strings.ReplaceAll(string(tool.InputSchema), `"`, "'")})
+		agent, err = show(ctx, host, model, Tool{
+			Name: tool.Name, Description: tool.Description + strings.ReplaceAll(string(tool.InputSchema), `"`, "'"),
+		})
 	}
 	if err != nil {
 		return 0, err
@@ -110,7 +112,9 @@ func show(ctx context.Context, host *loop.Host, model loop.Model, tools ...Tool)
 	definition := loop.Definition{Model: model}
 	server := loop.Server{Name: "server"}
 	for _, tool := range tools {
-		server.Tools = append(server.Tools, loop.FixtureTool{Name: tool.Name, Description: tool.Description, InputSchema: tool.InputSchema, Expr: `fail("only listed")`})
+		server.Tools = append(server.Tools, loop.FixtureTool{
+			Name: tool.Name, Description: tool.Description, InputSchema: tool.InputSchema, Expr: `fail("only listed")`,
+		})
 	}
 	if len(tools) > 0 {
 		definition.Servers = []loop.Server{server}

@@ -46,7 +46,10 @@ func amountOf(model loop.Model, tokens int) Amount {
 
 // Estimate prices the tools' estimated tokens.
 func Estimate(model loop.Model, tools []Tool) Cost {
-	cost := Cost{Model: model.Name, Simulated: model.Provider == "simulated", Basis: Estimated, Amount: amountOf(model, Total(tools)), Tools: []Amount{}}
+	cost := Cost{
+		Model: model.Name, Simulated: model.Provider == "simulated", Basis: Estimated,
+		Amount: amountOf(model, Total(tools)), Tools: []Amount{},
+	}
 	for _, tool := range tools {
 		cost.Tools = append(cost.Tools, amountOf(model, tool.Tokens))
 	}

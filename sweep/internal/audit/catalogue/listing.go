@@ -128,7 +128,8 @@ func (l Listing) WriteText(w io.Writer, look text.Options) error {
 		}
 	}
 	if out.Len() > 0 {
-		legend := "Tokens are added to every request; ~ marks an estimate (" + Encoding + "), and --exact asks the providers. Prices are for 1,000 requests, uncached."
+		legend := "Tokens are added to every request; ~ marks an estimate (" + Encoding +
+			"), and --exact asks the providers. Prices are for 1,000 requests, uncached."
 		out.WriteString(text.Paragraph(strings.Join(append([]string{legend}, remarks...), "\n"), look))
 	}
 	_, err := io.WriteString(w, out.String())
@@ -140,7 +141,8 @@ func (c Cost) remark() string {
 	case c.Note != "":
 		return fmt.Sprintf("%s is an estimate: %s.", c.Model, c.Note)
 	case c.Basis == Counted:
-		return c.Model + " was counted by its provider. A tool's tokens are what leaving it out saves; the total includes the provider's own preamble."
+		return c.Model + " was counted by its provider. A tool's tokens are what leaving it out saves; " +
+			"the total includes the provider's own preamble."
 	}
 	return ""
 }

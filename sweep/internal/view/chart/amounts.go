@@ -90,8 +90,9 @@ func tools(source Source) plots.Chart {
 func catalogue(source Source) plots.Chart {
 	names := labels(source.Report)
 	chart := plots.Bars{
-		Frame: frame(source.Report, "what the tool catalogue costs", "Every tool that is shown is paid for on every request, called or not."),
-		X:     plots.Axis{Label: "Tokens per request, estimated"},
+		Frame: frame(source.Report, "what the tool catalogue costs",
+			"Every tool that is shown is paid for on every request, called or not."),
+		X: plots.Axis{Label: "Tokens per request, estimated"},
 	}
 	if source.Set == nil {
 		return chart

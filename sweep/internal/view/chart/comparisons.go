@@ -38,7 +38,9 @@ func effects(source Source) plots.Chart {
 	if len(report.Effects) > 0 && report.Effects[0].Fitted {
 		how = "Each level against the axis's reference level, fitted over a sample of the grid."
 	}
-	chart := plots.Forest{X: pointsAxis(report), Frame: frame(report, "what each axis changes", how, intervals(report), adjusted)}
+	chart := plots.Forest{
+		X: pointsAxis(report), Frame: frame(report, "what each axis changes", how, intervals(report), adjusted),
+	}
 	for _, e := range report.Effects {
 		row := difference(e.Level, *e.On(report.Quality))
 		row.Group = e.Axis + ", against " + e.Against
@@ -53,7 +55,9 @@ func interactions(source Source) plots.Chart {
 	if len(report.Interactions) == 0 {
 		return plots.Trend{}
 	}
-	in := slices.MinFunc(report.Interactions, func(a, b result.Interaction) int { return cmp.Compare(a.P.Float(), b.P.Float()) })
+	in := slices.MinFunc(report.Interactions, func(a, b result.Interaction) int {
+		return cmp.Compare(a.P.Float(), b.P.Float())
+	})
 	chart := plots.Trend{
 		Frame: frame(report, in.Axes[1]+" by "+in.Axes[0], in.Summary,
 			"Averaged over any other axes. Bars are 95% intervals for questions like these."),

@@ -20,10 +20,13 @@ func optimization(source Source) plots.Chart {
 		End: o.SearchUSD.Float(), BestLabel: "the search's leader", TriedLabel: "a candidate",
 	}
 	for _, leader := range o.Leaders {
-		chart.Best = append(chart.Best, plots.Mark{Label: leader.Variant, X: leader.SpentUSD.Float(), Y: estimate(result.Estimate{Mean: leader.Quality})})
+		chart.Best = append(chart.Best, plots.Mark{
+			Label: leader.Variant, X: leader.SpentUSD.Float(), Y: estimate(result.Estimate{Mean: leader.Quality}),
+		})
 	}
 	for _, w := range o.Rewrites {
-		chart.Tried = append(chart.Tried, plots.Mark{Label: string(w.Variant), X: w.SpentUSD.Float(), Y: estimate(result.Estimate{Mean: w.Quality})})
+		chart.Tried = append(chart.Tried,
+			plots.Mark{Label: string(w.Variant), X: w.SpentUSD.Float(), Y: estimate(result.Estimate{Mean: w.Quality})})
 	}
 	addTest := func(name string, value result.Estimate) {
 		spent := o.SearchUSD.Float() + o.TestUSD.Float()

@@ -148,7 +148,11 @@ func groupBy(title string, order []string, variants []result.Variant, levelOf fu
 			return grouping{}
 		}
 	}
-	g := grouping{Legend: plots.Legend{Title: title, Levels: slices.DeleteFunc(order, func(level string) bool { return !used[level] })}}
+	g := grouping{
+		Legend: plots.Legend{
+			Title: title, Levels: slices.DeleteFunc(order, func(level string) bool { return !used[level] }),
+		},
+	}
 	for _, v := range variants {
 		g.levels = append(g.levels, slices.Index(g.Levels, levelOf(v)))
 	}
@@ -177,11 +181,14 @@ func groupings(report *result.Experiment) []grouping {
 			return cmp.Or(v.Axes[axis.Name], "other")
 		}))
 	}
-	if len(all) > 0 || slices.ContainsFunc(report.Variants, func(v result.Variant) bool { return strings.Count(v.Name, "/") != 1 }) {
+	isNoPair := func(v result.Variant) bool { return strings.Count(v.Name, "/") != 1 }
+	if len(all) > 0 || slices.ContainsFunc(report.Variants, isNoPair) {
 		return all
 	}
 	for half := range 2 {
-		all = append(all, groupBy("", nil, report.Variants, func(v result.Variant) string { return strings.Split(v.Name, "/")[half] }))
+		all = append(all, groupBy("", nil, report.Variants, func(v result.Variant) string {
+			return strings.Split(v.Name, "/")[half]
+		}))
 	}
 	return all
 }

@@ -24,8 +24,9 @@ func trend(source Source, options Options) (plots.Chart, error) {
 	}
 	runs, trials := runsOf(history)
 	chart := plots.Trend{Y: y.axis(), Runs: runs, Frame: plots.Frame{
-		Title:     history.Experiment + ": " + y.words + " over runs",
-		Caption:   fmt.Sprintf("%s; %s in the latest. Runs can share stored trials. %s", format.Plural(len(runs), "run"), format.Plural(trials, "trial"), intervals(report)),
+		Title: history.Experiment + ": " + y.words + " over runs",
+		Caption: fmt.Sprintf("%s; %s in the latest. Runs can share stored trials. %s",
+			format.Plural(len(runs), "run"), format.Plural(trials, "trial"), intervals(report)),
 		Simulated: history.Simulated,
 	}}
 	// Only a few lines fit, so those that matter most go first.
@@ -37,9 +38,12 @@ func trend(source Source, options Options) (plots.Chart, error) {
 	}
 	rank := func(t result.Trend) int {
 		v := byName[t.Name]
-		return slices.Index([]bool{t.Name == string(report.Winner), t.Name == report.Baseline, v != nil && v.Pareto, v != nil, true}, true)
+		return slices.Index([]bool{
+			t.Name == string(report.Winner), t.Name == report.Baseline, v != nil && v.Pareto, v != nil, true,
+		}, true)
 	}
-	for _, t := range slices.SortedStableFunc(slices.Values(history.Variants), func(a, b result.Trend) int { return rank(a) - rank(b) }) {
+	byRank := func(a, b result.Trend) int { return rank(a) - rank(b) }
+	for _, t := range slices.SortedStableFunc(slices.Values(history.Variants), byRank) {
 		line := plots.Series{Label: t.Name, Values: slices.Repeat([]plots.Estimate{estimate(result.Estimate{})}, len(runs))}
 		for _, p := range t.Points {
 			value := p.On(y.name)
@@ -62,7 +66,9 @@ func runsOf(history *result.History) (runs []string, latestTrials int) {
 			trials[p.Run] += p.Trials
 		}
 	}
-	runs = slices.SortedFunc(maps.Keys(times), func(a, b string) int { return cmp.Or(times[a].Compare(times[b]), cmp.Compare(a, b)) })
+	runs = slices.SortedFunc(maps.Keys(times), func(a, b string) int {
+		return cmp.Or(times[a].Compare(times[b]), cmp.Compare(a, b))
+	})
 	if len(runs) > 0 {
 		latestTrials = trials[runs[len(runs)-1]]
 	}

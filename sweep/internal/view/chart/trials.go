@@ -44,7 +44,8 @@ func questions(source Source) plots.Chart {
 
 func durations(source Source) plots.Chart {
 	return plots.Distributions{
-		Frame:   frame(source.Report, "how long trials take", "Time on models and tools, without waits for rate limits and retries."),
+		Frame: frame(source.Report, "how long trials take",
+			"Time on models and tools, without waits for rate limits and retries."),
 		X:       plots.Axis{Label: "Duration of a trial", Unit: plots.Milliseconds},
 		Samples: samples(source, func(t *result.Trial) result.Number { return t.DurationMS }),
 	}

@@ -83,7 +83,8 @@ func frame(report *result.Experiment, title, subtitle string, remarks ...string)
 		}
 	}
 	caption := []string{fmt.Sprintf("%s of %s on %s.",
-		format.Plural(trials, "trial"), format.Plural(len(report.Variants), "variant"), format.Plural(report.Questions, "question"))}
+		format.Plural(trials, "trial"), format.Plural(len(report.Variants), "variant"),
+		format.Plural(report.Questions, "question"))}
 	if report.Where != "" {
 		caption = append(caption, "Only those where "+report.Where+".")
 	}
@@ -164,5 +165,6 @@ func shortName(axes []result.Axis, speaking []bool, v result.Variant) string {
 
 func speaksForItself(level string) bool {
 	_, err := strconv.ParseFloat(level, 64)
-	return err != nil && !slices.Contains([]string{"on", "off", "true", "false", "yes", "no", "unset", "none", "low", "medium", "high"}, level)
+	vague := []string{"on", "off", "true", "false", "yes", "no", "unset", "none", "low", "medium", "high"}
+	return err != nil && !slices.Contains(vague, level)
 }

@@ -78,13 +78,17 @@ func newDocument(experiments []Experiment, most limits) (*document, error) {
 }
 
 func newSection(e Experiment, most limits) (section, error) {
-	s := section{Report: trimmed(e.Report, most.variants), Variants: len(e.Report.Variants), Recorded: hasTranscripts(e), Omissions: []string{}}
+	s := section{
+		Report: trimmed(e.Report, most.variants), Variants: len(e.Report.Variants), Recorded: hasTranscripts(e),
+		Omissions: []string{},
+	}
 	for _, v := range e.Report.Variants {
 		s.Trials += v.Trials
 	}
 	if shown := len(s.Report.Variants); shown < s.Variants {
 		s.Omissions = append(s.Omissions, fmt.Sprintf(
-			"This page lists %d of %d variants: the winner, the baseline, the front, those that fail a gate, then the best. report.json has them all.", shown, s.Variants))
+			"This page lists %d of %d variants: the winner, the baseline, the front, those that fail a gate, "+
+				"then the best. report.json has them all.", shown, s.Variants))
 	}
 	if err := s.addCharts(e, most.charts); err != nil {
 		return s, err
@@ -241,7 +245,8 @@ func (s *section) addCharts(e Experiment, room int) error {
 		}
 	}
 	if len(tooLarge) > 0 {
-		s.Omissions = append(s.Omissions, "Charts too large for this page: "+strings.Join(tooLarge, ", ")+". sweep report --chart draws them.")
+		s.Omissions = append(s.Omissions,
+			"Charts too large for this page: "+strings.Join(tooLarge, ", ")+". sweep report --chart draws them.")
 	}
 	return nil
 }

@@ -60,7 +60,8 @@ func (a assets) policy(live bool) string {
 		sum := sha256.Sum256([]byte(text))
 		return "'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
 	}
-	policy := "default-src 'none'; base-uri 'none'; form-action 'none'; img-src data:; style-src " + hash(a.style) + "; script-src " + hash(a.script)
+	policy := "default-src 'none'; base-uri 'none'; form-action 'none'; img-src data:; style-src " + hash(a.style) +
+		"; script-src " + hash(a.script)
 	if live {
 		policy += "; connect-src 'self'"
 	}

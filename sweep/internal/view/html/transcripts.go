@@ -82,7 +82,8 @@ func displayed(record *result.Record, length, steps int) *result.Record {
 		r.Grades[i].Reason = cut(r.Grades[i].Reason, length)
 	}
 	if len(r.Steps) > steps {
-		r.Warnings = append(slices.Clone(r.Warnings), fmt.Sprintf("This file has the first %d of %d steps; sweep view has them all.", steps, len(r.Steps)))
+		r.Warnings = append(slices.Clone(r.Warnings),
+			fmt.Sprintf("This file has the first %d of %d steps; sweep view has them all.", steps, len(r.Steps)))
 	}
 	r.Steps = slices.Clone(r.Steps[:min(len(r.Steps), steps)])
 	for i := range r.Steps {

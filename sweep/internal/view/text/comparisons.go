@@ -123,7 +123,9 @@ func changeColumns[T any](e *result.Experiment, items []T, of func(T) changes) g
 	}
 	return append(g,
 		fillToned(figures("cost", useful), rows, costCell),
-		fill(figures("95% CI", extra), rows, func(c changes) string { return roughly(interval(c.cost.Ratio, change), c.cost.Rough) }))
+		fill(figures("95% CI", extra), rows, func(c changes) string {
+			return roughly(interval(c.cost.Ratio, change), c.cost.Rough)
+		}))
 }
 
 // claimCell gives the verdict, or failing that the one about exactly these questions.

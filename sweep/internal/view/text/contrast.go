@@ -38,8 +38,10 @@ func writeContrast(p page, c *result.Contrast, l limits) {
 	}
 	helped := slices.Clone(c.Changes[split:])
 	slices.Reverse(helped)
-	writeChanges(p, fmt.Sprintf("Worse on %s, %s broken", format.Plural(c.Worsened, "question"), format.Count(c.Broken.Count)), "broken", c.Changes[:split], c.Worsened, c.Quality, l)
-	writeChanges(p, fmt.Sprintf("Better on %s, %s fixed", format.Plural(c.Improved, "question"), format.Count(c.Fixed.Count)), "fixed", helped, c.Improved, c.Quality, l)
+	worse := fmt.Sprintf("Worse on %s, %s broken", format.Plural(c.Worsened, "question"), format.Count(c.Broken.Count))
+	writeChanges(p, worse, "broken", c.Changes[:split], c.Worsened, c.Quality, l)
+	better := fmt.Sprintf("Better on %s, %s fixed", format.Plural(c.Improved, "question"), format.Count(c.Fixed.Count))
+	writeChanges(p, better, "fixed", helped, c.Improved, c.Quality, l)
 	writeList(p, "Notes", true, c.Notes, l.rows)
 }
 
@@ -103,7 +105,8 @@ func measures(c *result.Contrast) grid {
 }
 
 func contrastCaption(c *result.Contrast) string {
-	text := "Paired on " + format.Plural(c.Questions, "question") + ". The " + trial.Quality(c.Quality).Label() + " changes by points"
+	text := "Paired on " + format.Plural(c.Questions, "question") +
+		". The " + trial.Quality(c.Quality).Label() + " changes by points"
 	if p := c.On(c.Quality).P; p.IsKnown() {
 		text += " (p-value " + pValue(p) + ")"
 	}
@@ -166,8 +169,12 @@ func writeChanges(p page, heading, extreme string, changes []result.QuestionChan
 		fill(column{header: "question", name: true}, changes, func(q Q) string { return q.Question }),
 		fill(figures("A "+headerOf(quality), always), changes, func(q Q) string { return scoreCell(quality, q.A) }),
 		fill(figures("B "+headerOf(quality), always), changes, func(q Q) string { return scoreCell(quality, q.B) }),
-		fill(figures("A passed", always), changes, func(q Q) string { return format.Count(q.APassed) + "/" + format.Count(q.AGraded) }),
-		fill(figures("B passed", always), changes, func(q Q) string { return format.Count(q.BPassed) + "/" + format.Count(q.BGraded) }),
+		fill(figures("A passed", always), changes, func(q Q) string {
+			return format.Count(q.APassed) + "/" + format.Count(q.AGraded)
+		}),
+		fill(figures("B passed", always), changes, func(q Q) string {
+			return format.Count(q.BPassed) + "/" + format.Count(q.BGraded)
+		}),
 		fill(column{}, changes, func(q Q) string {
 			if q.APassed == q.AGraded && q.BPassed == 0 || q.APassed == 0 && q.BPassed == q.BGraded {
 				return extreme

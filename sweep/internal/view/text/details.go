@@ -37,7 +37,9 @@ func (r *reporter) volume() {
 		}
 		return grid{
 			fill(figures("cost", useful), variants, func(v *result.Variant) string { return usd(of(v).Mean) }),
-			fill(figures("95% CI", useful), variants, func(v *result.Variant) string { return roughly(interval(of(v), usd), v.Rough) }),
+			fill(figures("95% CI", useful), variants, func(v *result.Variant) string {
+				return roughly(interval(of(v), usd), v.Rough)
+			}),
 		}
 	})
 }
@@ -119,7 +121,9 @@ func (r *reporter) usage() {
 			fill(figures("output", useful), variants, mean("output_tokens")),
 			fill(figures("calls", extra), variants, mean("tool_calls")),
 			fill(figures("iterations", extra), variants, mean("iterations")),
-			fill(figures("cached", extra), variants, func(v V) string { return ifAny(v.Metrics["cache_read_tokens"].Mean, amount) }),
+			fill(figures("cached", extra), variants, func(v V) string {
+				return ifAny(v.Metrics["cache_read_tokens"].Mean, amount)
+			}),
 			fill(figures("peak context", extra), variants, mean("peak_context_tokens")),
 		}
 	})
@@ -161,7 +165,8 @@ func (r *reporter) drops() {
 	var items []string
 	for _, v := range r.ranked {
 		if v.Dropped != nil && r.Search == nil {
-			items = append(items, fmt.Sprintf("%s, after %s: %s.", v.Name, format.Plural(v.Dropped.After, "trial"), v.Dropped.Reason))
+			items = append(items,
+				fmt.Sprintf("%s, after %s: %s.", v.Name, format.Plural(v.Dropped.After, "trial"), v.Dropped.Reason))
 		}
 	}
 	writeList(r.page, "Dropped by the race", false, items, r.limits.rows)
@@ -193,7 +198,8 @@ func unusedSentence(variant string, u *result.UnusedTools) string {
 		text += " (" + usd(u.CostUSD) + " a trial)"
 	}
 	if len(u.Tools) == u.Shown {
-		return text + ". If it should have called one, its prompt or its model is at fault; if not, " + cmp.Or(u.AllowTools, "leave them out") + "."
+		return text + ". If it should have called one, its prompt or its model is at fault; if not, " +
+			cmp.Or(u.AllowTools, "leave them out") + "."
 	}
 	if u.AllowTools == "" {
 		return text + "."

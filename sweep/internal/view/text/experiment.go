@@ -37,7 +37,9 @@ type reporter struct {
 }
 
 func newReporter(p page, e *result.Experiment, l limits) *reporter {
-	r := &reporter{page: p, Experiment: e, limits: l, ranked: ranked(e.Variants, e.Quality), labels: shortNames(e, p.nameWidth())}
+	r := &reporter{
+		page: p, Experiment: e, limits: l, ranked: ranked(e.Variants, e.Quality), labels: shortNames(e, p.nameWidth()),
+	}
 	if e.Search != nil {
 		rankSearched(e, r.ranked)
 	}
@@ -169,7 +171,8 @@ func (r *reporter) errors() {
 		item := v.Name + ": " + tally(v) + "."
 		causes, _ := firstOf(v.ErrorCauses, 2)
 		for _, cause := range causes {
-			item += fmt.Sprintf(" %s (%s).", strings.TrimSuffix(Brief(cause.Name, 200), "."), format.Plural(cause.Trials, "trial"))
+			item += fmt.Sprintf(" %s (%s).",
+				strings.TrimSuffix(Brief(cause.Name, 200), "."), format.Plural(cause.Trials, "trial"))
 		}
 		items = append(items, item)
 	}

@@ -149,7 +149,9 @@ func (t *terminal) causeChanges(e *result.Explanation) {
 		". Each figure is the share of its trials that fail for that cause.")
 	var changes []result.CauseChange
 	for _, labelled := range []bool{false, true} {
-		own := slices.DeleteFunc(slices.Clone(e.Changes), func(c result.CauseChange) bool { return c.ModelLabelled != labelled })
+		own := slices.DeleteFunc(slices.Clone(e.Changes), func(c result.CauseChange) bool {
+			return c.ModelLabelled != labelled
+		})
 		own, _ = firstOf(own, 2*groupsInFull)
 		changes = append(changes, own...)
 	}

@@ -68,7 +68,8 @@ func share(g grid, width, textWidth int) []int {
 	for ; over > 0; over-- {
 		next := -1
 		for i := range g {
-			if widths[i] > floors[i] && (next < 0 || cheap[i] && !cheap[next] || cheap[i] == cheap[next] && widths[i] > widths[next]) {
+			if widths[i] > floors[i] &&
+				(next < 0 || cheap[i] && !cheap[next] || cheap[i] == cheap[next] && widths[i] > widths[next]) {
 				next = i
 			}
 		}

@@ -124,7 +124,9 @@ func variantCase(suite string, v *result.Variant, scope result.Scope) junitCase 
 			c.Error.Text += format.Plural(cause.Trials, "trial") + ": " + Safe(cause.Name) + "\n"
 		}
 	case v.Dropped != nil:
-		c.Skipped = &junitProblem{Message: oneLine("dropped after " + format.Plural(v.Dropped.After, "trial") + ": " + v.Dropped.Reason)}
+		c.Skipped = &junitProblem{
+			Message: oneLine("dropped after " + format.Plural(v.Dropped.After, "trial") + ": " + v.Dropped.Reason),
+		}
 	}
 	return c
 }

@@ -30,7 +30,8 @@ func Paragraph(text string, opts Options) string {
 
 // Size says how large an experiment is.
 func Size(variants, questions, repetitions int) string {
-	return format.Plural(variants, "variant") + " × " + format.Plural(questions, "question") + " × " + format.Plural(repetitions, "repetition")
+	return format.Plural(variants, "variant") + " × " + format.Plural(questions, "question") + " × " +
+		format.Plural(repetitions, "repetition")
 }
 
 func (t *terminal) plan(e *result.PlannedExperiment) {

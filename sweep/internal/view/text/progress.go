@@ -81,7 +81,8 @@ func (m *Meter) describe(p Progress) string {
 	if !p.SpentUSD.IsKnown() {
 		spent = "spend unknown"
 	}
-	line := fmt.Sprintf("%s/%s done, %s, %s", format.Count(p.Done), format.Count(p.Total), format.Plural(p.Errors, "error"), spent)
+	line := fmt.Sprintf("%s/%s done, %s, %s",
+		format.Count(p.Done), format.Count(p.Total), format.Plural(p.Errors, "error"), spent)
 	switch elapsed := time.Since(m.started); {
 	case p.Ended:
 		line += ", in " + format.Duration(elapsed)

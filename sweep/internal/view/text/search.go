@@ -21,8 +21,10 @@ func (t *terminal) plannedSearch(e *result.PlannedExperiment) {
 	if trials.Low != trials.High {
 		text += fmt.Sprintf(" (%s to %s)", format.Count(int(trials.Low.Float())), format.Count(int(trials.High.Float())))
 	}
-	t.say(strong, fmt.Sprintf("%s at the average price. %s to grade, %s of %s stored. The rest of the grid would cost about %s.",
-		text, format.Count(e.Trials.ToGrade), format.Count(e.Trials.Stored), format.Count(e.Trials.Total), usd(e.Search.GridUSD)))
+	t.say(strong, fmt.Sprintf("%s at the average price. %s to grade, %s of %s stored. "+
+		"The rest of the grid would cost about %s.",
+		text, format.Count(e.Trials.ToGrade), format.Count(e.Trials.Stored), format.Count(e.Trials.Total),
+		usd(e.Search.GridUSD)))
 }
 
 // rankSearched puts the variants that got furthest first, since a rate over three trials says nothing.

@@ -65,7 +65,8 @@ func (r *reporter) overview() {
 			caption = r.size() + " Change and verdict are against each variant's counterpart."
 		}
 	}
-	if slices.ContainsFunc(r.Comparisons, func(c result.Comparison) bool { return claimCell(*c.On(r.Quality)).tone == caution }) {
+	needsCaution := func(c result.Comparison) bool { return claimCell(*c.On(r.Quality)).tone == caution }
+	if slices.ContainsFunc(r.Comparisons, needsCaution) {
 		caption += ` "Here" means on exactly these questions.`
 	}
 	r.closeOverview(caption + r.namesCaption() + " ")

@@ -30,7 +30,9 @@ func Transcript(w io.Writer, record *result.Record, opts Options) error {
 	}
 	steps := trial.WithoutEchoes(record.Steps)
 	if len(steps) == 0 { // an agent in another framework, or a trial that never started
-		steps = slices.DeleteFunc([]loop.Step{{Kind: loop.StepUser, Text: record.Prompt}, {Kind: "answer", Text: record.Answer}},
+		steps = slices.DeleteFunc([]loop.Step{
+			{Kind: loop.StepUser, Text: record.Prompt}, {Kind: "answer", Text: record.Answer},
+		},
 			func(s loop.Step) bool { return s.Text == "" })
 	}
 	for _, column := range slices.Sorted(maps.Keys(record.Cells)) {
@@ -233,7 +235,8 @@ func latencyBudget(steps []loop.Step) []string {
 		return format.Duration(d) + " (" + percent(result.Known(float64(d)/float64(model+tools+program)), 0) + ")"
 	}
 	if model > 0 {
-		lines = append(lines, fmt.Sprintf("Model: %s x %s = %s", format.Plural(trips, "round trip"), format.Duration(model/time.Duration(trips)), share(model)))
+		lines = append(lines, fmt.Sprintf("Model: %s x %s = %s",
+			format.Plural(trips, "round trip"), format.Duration(model/time.Duration(trips)), share(model)))
 	}
 	if tools > 0 {
 		lines = append(lines, "Tools: "+format.Plural(len(calls), "call")+" in "+share(tools))

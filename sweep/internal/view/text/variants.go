@@ -53,7 +53,9 @@ func (r *reporter) variants() {
 	g = append(g,
 		fill(figures("cost/trial", always), variants, func(v V) string { return costs(costOf(v).Mean) }),
 		fill(figures("95% CI", extra), variants, func(v V) string { return roughly(interval(costOf(v), costs), v.Rough) }),
-		fill(figures("passed", extra), variants, func(v V) string { return format.Count(v.Passed) + "/" + format.Count(v.Passed+v.Failed) }),
+		fill(figures("passed", extra), variants, func(v V) string {
+			return format.Count(v.Passed) + "/" + format.Count(v.Passed+v.Failed)
+		}),
 		fill(figures("cost/pass", extra), variants, func(v V) string { return usd(v.CostPerPassUSD) }),
 		fill(figures("p50 time", extra), variants, func(v V) string { return milliseconds(v.DurationMS.P50) }),
 		fill(figures("leads resampled", extra), variants, func(v V) string { return frequency(v.WinnerFrequency) }),
@@ -74,7 +76,9 @@ func (r *reporter) qualityColumns(variants []*result.Variant) (g grid) {
 			fill(figures(headerOf(quality), always), variants, func(v V) string { return passRate(v.Metrics[quality].Mean) }))
 		if r.Search == nil {
 			g = append(g,
-				fill(figures("95% CI", neededIf(i == 0)), variants, func(v V) string { return passInterval(v.Metrics[quality]) }))
+				fill(figures("95% CI", neededIf(i == 0)), variants, func(v V) string {
+					return passInterval(v.Metrics[quality])
+				}))
 		}
 	}
 	return g
@@ -132,7 +136,8 @@ func (r *reporter) standing(v *result.Variant) cell {
 func (r *reporter) caption() string {
 	text := r.size()
 	if len(r.Variants) > 1 && slices.ContainsFunc(r.Variants, func(v result.Variant) bool { return v.Pareto }) {
-		text += " * marks the Pareto front, and the share beside it is how often a variant is there when questions are resampled."
+		text += " * marks the Pareto front, and the share beside it is how often a variant is there when questions " +
+			"are resampled."
 	}
 	return text + r.namesCaption()
 }
@@ -149,7 +154,8 @@ func (r *reporter) size() string {
 		return fmt.Sprintf("%s, %s. The search picked each variant's trials, so there are no intervals.",
 			questions, format.Plural(r.Repetitions, "repetition"))
 	}
-	return fmt.Sprintf("%s, %s. Intervals are about %s.", questions, format.Plural(r.Repetitions, "repetition"), scopeOf(r.Scope))
+	return fmt.Sprintf("%s, %s. Intervals are about %s.",
+		questions, format.Plural(r.Repetitions, "repetition"), scopeOf(r.Scope))
 }
 
 func (r *reporter) namesCaption() string {

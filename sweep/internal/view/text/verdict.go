@@ -57,7 +57,8 @@ func totalOf(variants []result.Variant) result.Variant {
 }
 
 func tally(v *result.Variant) string {
-	text := fmt.Sprintf("%s passed, %s failed, %s", format.Count(v.Passed), format.Count(v.Failed), format.Plural(v.Errors, "error"))
+	text := fmt.Sprintf("%s passed, %s failed, %s",
+		format.Count(v.Passed), format.Count(v.Failed), format.Plural(v.Errors, "error"))
 	if v.Missing > 0 {
 		text += ", " + format.Count(v.Missing) + " not run"
 	}
@@ -131,7 +132,8 @@ func withPassesFolded(gates []result.GateResult) []result.GateResult {
 			folded = append(folded, g)
 		case !done[g.Name]:
 			done[g.Name] = true
-			folded = append(folded, result.GateResult{Name: g.Name + " on " + format.Plural(passes[g.Name], "variant"), Verdict: g.Verdict})
+			folded = append(folded,
+				result.GateResult{Name: g.Name + " on " + format.Plural(passes[g.Name], "variant"), Verdict: g.Verdict})
 		}
 	}
 	return folded
