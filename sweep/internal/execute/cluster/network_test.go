@@ -13,6 +13,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/sweep/sweep/loop"
 )
 
 const token = "a dummy token"
@@ -98,7 +100,7 @@ func FuzzRoute(f *testing.F) {
 			return
 		}
 		for address := range strings.SplitSeq(r.shown, ", ") {
-			if host, _, err := net.SplitHostPort(address); err == nil && !isLoopback(host) {
+			if host, _, err := net.SplitHostPort(address); err == nil && !loop.IsLoopback(host) {
 				t.Errorf("%q reaches %s without TLS", text, address)
 			}
 		}
