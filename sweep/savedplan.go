@@ -61,10 +61,14 @@ func ReadPlan(path string) (*result.Plan, error) {
 		return nil, nil //nolint:nilerr // loading it as experiment files explains
 	}
 	defer file.Close()
-	if info, err := file.Stat(); err != nil || info.IsDir() || strings.EqualFold(filepath.Ext(path), ".hcl") {
-		return nil, err
-	}
 	const largest = 256 << 20
+	switch info, err := file.Stat(); {
+	case err != nil || info.IsDir() || strings.EqualFold(filepath.Ext(path), ".hcl"):
+		return nil, err
+	case info.Size() > largest:
+		return nil, fmt.Errorf("%s is not an .hcl file, and is larger than the limit of %d MiB for a saved plan",
+			path, largest>>20)
+	}
 	var saved result.Plan
 	switch err := json.NewDecoder(io.LimitReader(file, largest)).Decode(&saved); {
 	case err != nil || saved.Source == nil:

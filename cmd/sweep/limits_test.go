@@ -2,6 +2,8 @@ package main
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -57,4 +59,25 @@ func TestResultsBeyondTheLimitAreRefusedByLine(t *testing.T) {
 	p := newProject(t, "")
 	p.write("trials.csv", "variant,question,pass\n"+strings.Repeat("a,q,1\n", 2_100_000))
 	p.run(1, "report", "trials.csv").says("line 2000002: more than 2000000 trials")
+}
+
+func TestALineOnStdinBeyondTheLimitIsRefused(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, simulatedModel+suite(1, "")+experiment("", ""))
+	line := strings.Repeat("x", 32<<20+1) + "\n"
+	for _, command := range []string{"serve", "mcp", "chat"} {
+		run := p.command(command)
+		run.Stdin = strings.NewReader(line)
+		p.check(run.Start())
+		run.ends(1).says("longer than the limit of 32 MiB")
+	}
+}
+
+func TestASavedFileBeyondTheLimitIsRefused(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, simulatedModel+suite(1, "")+experiment("", ""))
+	p.write("saved.json", "")
+	p.check(os.Truncate(filepath.Join(p.dir, "saved.json"), 256<<20+1))
+	p.run(1, "apply", "saved.json").says("limit of 256 MiB")
+	p.run(1, "chat", "--resume", "saved.json").says("limit of 256 MiB")
 }

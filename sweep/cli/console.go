@@ -28,7 +28,8 @@ type console struct {
 }
 
 func newConsole(stdin io.Reader, stdout, stderr io.Writer, environ []string) *console {
-	return &console{stdin: stdin, lines: bufio.NewReader(stdin), stdout: stdout, stderr: stderr, environ: environ}
+	lines := bufio.NewReader(&boundedLines{source: stdin})
+	return &console{stdin: stdin, lines: lines, stdout: stdout, stderr: stderr, environ: environ}
 }
 
 func (c *console) getenv(name string) string {

@@ -17,6 +17,8 @@ import (
 	"github.com/sweep/sweep/sweep/result"
 )
 
+const maxSavedChatBytes = 256 << 20
+
 // A savedChat is the file of `chat --save`.
 type savedChat struct {
 	Format     int    `json:"format"`
@@ -44,7 +46,15 @@ func (t *conversation) load(resume, save string) error {
 	if resume == "" {
 		return nil
 	}
-	data, err := os.ReadFile(resume)
+	if info, err := os.Stat(resume); err == nil && info.Size() > maxSavedChatBytes {
+		return fmt.Errorf("%s is larger than the limit of %d MiB; start a new conversation", resume, maxSavedChatBytes>>20)
+	}
+	file, err := os.Open(resume)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, maxSavedChatBytes)) // a pipe has no size
 	if err != nil {
 		return err
 	}

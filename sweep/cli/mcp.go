@@ -28,7 +28,7 @@ func (c *console) mcpCommand() *cobra.Command {
 				return err
 			}
 			return c.serveOnStdio(command.Context(), func(ctx context.Context) error {
-				return server.Serve(ctx, c.stdin, c.stdout, c.stderr)
+				return server.Serve(ctx, c.lines, c.stdout, c.stderr)
 			})
 		},
 	}

@@ -30,7 +30,7 @@ func (c *console) serveCommand() *cobra.Command {
 			options.Options = c.options(&f)
 			options.Wire = traffic
 			return c.serveOnStdio(command.Context(), func(ctx context.Context) error {
-				return sweep.Serve(ctx, pathIn(args, 0), c.stdin, c.stdout, options)
+				return sweep.Serve(ctx, pathIn(args, 0), c.lines, c.stdout, options)
 			})
 		},
 	}

@@ -30,6 +30,9 @@ type saved struct {
 	Wanted []string `json:"wanted_scopes,omitempty"`
 }
 
+// maxSavedBytes leaves room for a registration and a token, each from a reply that its library cuts at 1 MiB.
+const maxSavedBytes = 4 << 20
+
 var errNoLogin = &Refusal{Reason: "there is none on this machine"}
 
 func (s *saved) take(token *oauth2.Token) {
@@ -56,6 +59,9 @@ func (a *Account) read() (*saved, error) {
 	path, err := a.path()
 	if err != nil {
 		return nil, err
+	}
+	if info, err := os.Stat(path); err == nil && (!info.Mode().IsRegular() || info.Size() > maxSavedBytes) {
+		return nil, &Refusal{Reason: fmt.Sprintf("%s is not a file of at most %d MiB", path, maxSavedBytes>>20)}
 	}
 	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {

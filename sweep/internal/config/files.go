@@ -114,7 +114,8 @@ func (l *loader) readBytes(name string, limit int) ([]byte, error) {
 }
 
 func tooLargeError(name string, limit int) error {
-	return fmt.Errorf("%s is larger than the limit of %d MiB; keep questions in a dataset", name, limit>>20)
+	return fmt.Errorf("%s is larger than the limit of %d MiB; if it holds questions, keep them in a dataset",
+		name, limit>>20)
 }
 
 // open refuses pipes and devices, which might never end.

@@ -13,11 +13,15 @@ import (
 	"github.com/sweep/sweep/sweep/internal/archive/trialfile"
 	"github.com/sweep/sweep/sweep/internal/dataset"
 	"github.com/sweep/sweep/sweep/internal/dataset/chat"
+	"github.com/sweep/sweep/sweep/internal/format"
 	"github.com/sweep/sweep/sweep/result"
 )
 
 var errUnknownShape = errors.New("this is not a conversation; give a list of messages, an object with \"messages\", " +
 	"a file of `sweep chat --save` or `sweep export --format jsonl`, or traces as OTLP JSON")
+
+var errLongConversation = fmt.Errorf("a conversation has more than the limit of %s messages; "+
+	`give each conversation its own list, as in {"messages": [...]}`, format.Count(maxMessages))
 
 // AddFile takes the conversations in a file of JSON or JSONL.
 func (c *Collection) AddFile(path string) error {
@@ -113,6 +117,9 @@ func (r *fileReader) addValue(source string, value json.RawMessage) error {
 	if err != nil {
 		return errUnknownShape
 	}
+	if len(r.loose) == maxMessages {
+		return errLongConversation
+	}
 	r.loose = append(r.loose, message)
 	return nil
 }
@@ -126,16 +133,16 @@ func (r *fileReader) addMessages(source string, first []chat.Message, list json.
 }
 
 func readMessages(list json.RawMessage) ([]chat.Message, error) {
-	var items []json.RawMessage
-	if err := json.Unmarshal(list, &items); err != nil {
-		return nil, err
-	}
-	messages := make([]chat.Message, len(items))
-	for i, item := range items {
-		var err error
-		if messages[i], err = chat.Read(item); err != nil {
-			return nil, fmt.Errorf(`message %d %w; write it as {"role": "user", "content": "..."}`, i+1, err)
+	var messages []chat.Message
+	for item := range chat.Items(list) {
+		if len(messages) == maxMessages {
+			return nil, errLongConversation
 		}
+		message, err := chat.Read(item)
+		if err != nil {
+			return nil, fmt.Errorf(`message %d %w; write it as {"role": "user", "content": "..."}`, len(messages)+1, err)
+		}
+		messages = append(messages, message)
 	}
 	return messages, nil
 }

@@ -16,7 +16,8 @@ import (
 )
 
 const (
-	maxTurns = 500_000
+	maxTurns    = 500_000
+	maxMessages = 100_000 // of one conversation
 	// maxBytes keeps the rows within what a dataset may be. Each repeats its conversation so far.
 	maxBytes = 200 << 20
 	// bytesAround is the most that the marks around a message or a row's other cells take.
@@ -44,11 +45,12 @@ type turn struct {
 
 // A walk goes through one conversation.
 type walk struct {
-	source  string
-	system  []string
-	history []loop.Message
-	digest  [sha256.Size]byte // of the history
-	turns   []*turn
+	source     string
+	system     strings.Builder
+	isInSystem map[string]bool
+	history    []loop.Message
+	digest     [sha256.Size]byte // of the history
+	turns      []*turn
 	// carried holds what the next turn inherits.
 	carried turn
 }
@@ -59,11 +61,23 @@ func (w *walk) remember(role, text string) {
 	w.carried.bytes += bytesAround + len(text)
 }
 
+// instruct adds a text to the system prompt, once.
+func (w *walk) instruct(text string) {
+	if text == "" || w.isInSystem[text] {
+		return
+	}
+	if w.system.Len() > 0 {
+		w.system.WriteString("\n\n")
+	}
+	w.system.WriteString(text)
+	w.isInSystem[text] = true
+}
+
 func (w *walk) ask(text string) {
 	t := w.carried
 	t.Prompt = text
 	t.History = slices.Clip(w.history)
-	t.System = strings.Join(w.system, "\n\n")
+	t.System = w.system.String()
 	t.Source = w.source
 	w.remember("user", text)
 	// The letter keeps a spreadsheet from taking it for a number.
@@ -94,11 +108,11 @@ func (c *Collection) add(source string, given []loop.Message, messages []chat.Me
 		return fmt.Errorf(`a message has the role %q; use "user", "assistant", "system" or "tool"`,
 			format.Clip(messages[at].Role, 40))
 	}
-	w := &walk{source: source, history: []loop.Message{}}
+	w := &walk{source: source, isInSystem: map[string]bool{}, history: []loop.Message{}}
 	for _, m := range given {
 		switch text := c.tidied(source, chat.Message{Text: m.Content}); {
 		case m.Role == "system":
-			w.system = append(w.system, text)
+			w.instruct(text)
 		case text != "" && (m.Role == "user" || m.Role == "assistant"):
 			w.remember(m.Role, text)
 		}
@@ -116,9 +130,9 @@ func (c *Collection) add(source string, given []loop.Message, messages []chat.Me
 		switch {
 		case m.Role == "user" && (m.Text != "" || isLost):
 			said = append(said, m.Text)
-		case m.Role == "system" && m.Text != "" && !slices.Contains(w.system, m.Text):
-			w.system = append(w.system, m.Text)
-		case m.Role == "system", m.Role == "reasoning":
+		case m.Role == "system":
+			w.instruct(m.Text)
+		case m.Role == "reasoning":
 		default:
 			w.hear(m)
 		}

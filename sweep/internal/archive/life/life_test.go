@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"unsafe"
 
 	"github.com/sweep/sweep/loop"
 	"github.com/sweep/sweep/sweep/result"
@@ -146,6 +147,9 @@ func TestBadFilesAreRefusedWithTheCause(t *testing.T) {
 		`{"resourceSpans": 1}`:                   "not OTLP JSON",
 		span("gen_ai.request.model", "m"):        "CAPTURE_MESSAGE_CONTENT",
 		long:                                     "--last",
+
+		strings.Repeat(`{"role": "user"}`, maxMessages+1):                        "limit of 100,000 messages",
+		`{"input": [` + strings.Repeat(`{"role": "user"},`, maxMessages) + "0]}": "limit of 100,000 messages",
 	} {
 		if _, err := questionsOf(text, false); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.100s: got %v, want %q", text, err, want)
@@ -153,6 +157,27 @@ func TestBadFilesAreRefusedWithTheCause(t *testing.T) {
 	}
 	if found, err := questionsOf(long, true); err != nil || len(found.Rows[0].History) != 6000 {
 		t.Errorf("the last turn of a long conversation: %v", err)
+	}
+}
+
+// Were the system prompt joined anew for each question, this would take 8 GB.
+func TestASystemPromptThatGrowsIsHeldOnce(t *testing.T) {
+	const turns = 4000
+	var text strings.Builder
+	for turn := range turns {
+		fmt.Fprintf(&text, `{"role": "system", "content": "%1000d"}`, turn)
+		text.WriteString(`{"role": "user", "content": "a"} {"role": "assistant", "content": "b"}`)
+	}
+	var c Collection
+	if err := c.addDocument("f", []byte(text.String())); err != nil {
+		t.Fatal(err)
+	}
+	copies := map[*byte]bool{}
+	for _, turn := range c.turns {
+		copies[unsafe.StringData(turn.System)] = true
+	}
+	if last := c.turns[turns-1].System; len(last) != 1002*turns-2 || len(copies) > 100 {
+		t.Errorf("it has %d bytes, in %d copies", len(last), len(copies))
 	}
 }
 

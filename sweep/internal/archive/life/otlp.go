@@ -140,16 +140,26 @@ func systemText(instructions anyValue) string {
 	if !strings.HasPrefix(instructions.text(), "[{") && instructions.StringValue != nil {
 		return instructions.text()
 	}
-	return chat.Text(instructions.json())
+	if list := instructions.json(); json.Valid(list) {
+		return chat.Text(list)
+	}
+	return ""
 }
 
 func (r *request) readList(attributes []keyValue, key string) {
-	if value, found := find(attributes, key); found {
-		messages, err := readMessages(value.json())
-		r.messages = append(r.messages, messages...)
-		r.isUnreadable = r.isUnreadable || err != nil ||
-			slices.ContainsFunc(messages, func(m chat.Message) bool { return trial.IsCutForTrace(m.Text) })
+	value, found := find(attributes, key)
+	list := value.json()
+	if !found || string(list) == "null" {
+		return
 	}
+	if !json.Valid(list) {
+		r.isUnreadable = true
+		return
+	}
+	messages, err := readMessages(list)
+	r.messages = append(r.messages, messages...)
+	r.isUnreadable = r.isUnreadable || err != nil ||
+		slices.ContainsFunc(messages, func(m chat.Message) bool { return trial.IsCutForTrace(m.Text) })
 }
 
 var messageEvent = patterns.Lazy(`^gen_ai\.(?:(system|user|assistant|tool)\.message|choice)$`)
@@ -225,18 +235,20 @@ func flattenedMessage(fields []keyValue) chat.Message {
 	if strings.HasPrefix(m.Text, `[{"type"`) && json.Valid([]byte(m.Text)) {
 		m, _ = chat.Read(fmt.Appendf(nil, `{"role":%s,"content":%s}`, role.appendJSON(nil), m.Text))
 	}
+	texts := []string{m.Text}
 	for _, field := range fields {
 		switch {
 		case strings.HasPrefix(field.Key, "tool_calls.") && strings.HasSuffix(field.Key, ".name"):
 			m.UsesTools = true
 			m.Calls = append(m.Calls, field.Value.text())
 		case strings.HasSuffix(field.Key, ".message_content.text"):
-			m.Text = strings.TrimPrefix(m.Text+"\n\n"+field.Value.text(), "\n\n")
+			texts = append(texts, field.Value.text())
 		case strings.Contains(field.Key, ".message_content.image"),
 			strings.Contains(field.Key, ".message_content.audio"):
 			m.HasMedia = true
 		}
 	}
+	m.Text = strings.Join(slices.DeleteFunc(texts, func(text string) bool { return text == "" }), "\n\n")
 	return m
 }
 

@@ -2,9 +2,11 @@
 package chat
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
+	"iter"
 	"strings"
 )
 
@@ -67,6 +69,24 @@ func Read(item json.RawMessage) (Message, error) {
 	return m, nil
 }
 
+// Items gives the items of a JSON list one at a time, since short ones take far more room as a slice. Any other
+// value is its own only item. The JSON must be valid.
+func Items(value json.RawMessage) iter.Seq[json.RawMessage] {
+	return func(yield func(json.RawMessage) bool) {
+		decoder := json.NewDecoder(bytes.NewReader(value))
+		if token, _ := decoder.Token(); token != json.Delim('[') {
+			yield(value)
+			return
+		}
+		for decoder.More() {
+			var item json.RawMessage
+			if decoder.Decode(&item) != nil || !yield(item) {
+				return
+			}
+		}
+	}
+}
+
 // Text gives the text of a message's content.
 func Text(content json.RawMessage) string {
 	var m Message
@@ -105,12 +125,8 @@ func (m *Message) readContent(content json.RawMessage) {
 		m.Text = string(content)
 		return
 	}
-	var parts []json.RawMessage
-	if json.Unmarshal(content, &parts) != nil {
-		parts = []json.RawMessage{content}
-	}
 	var texts []string
-	for _, raw := range parts {
+	for raw := range Items(content) {
 		var text string
 		var part struct {
 			Type, Name                     string

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 )
 
@@ -26,6 +27,16 @@ func accountWithFile(t testing.TB, hide func(string)) (*Account, string) {
 		t.Fatal(err)
 	}
 	return a, path
+}
+
+func TestASavedLoginBeyondTheLimitIsRefused(t *testing.T) {
+	a, path := accountWithFile(t, func(string) {})
+	if err := os.WriteFile(path, make([]byte, maxSavedBytes+1), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := a.read(); err == nil || !strings.Contains(err.Error(), "4 MiB") {
+		t.Errorf("got %v", err)
+	}
 }
 
 func FuzzSavedLogin(f *testing.F) {
