@@ -28,15 +28,21 @@ type relay struct {
 	streams  bool
 	held     []byte
 	begun    bool // the program has had a part of it
+	// wholeLines counts the held bytes up to the last line's end, so that a long line is searched only once.
+	wholeLines int
 }
 
 func (r *relay) Read(p []byte) (int, error) {
-	if end := bytes.LastIndexByte(r.held, '\n') + 1; r.streams && end > 0 {
-		r.pass(r.held[:end])
-		r.held = append(r.held[:0], r.held[end:]...)
+	if r.streams && r.wholeLines > 0 {
+		r.pass(r.held[:r.wholeLines])
+		r.held = append(r.held[:0], r.held[r.wholeLines:]...)
+		r.wholeLines = 0
 		_ = http.NewResponseController(r.outgoing.request.to).Flush() // the program may have gone
 	}
 	n, err := r.ReadCloser.Read(p)
+	if last := bytes.LastIndexByte(p[:n], '\n'); last >= 0 {
+		r.wholeLines = len(r.held) + last + 1
+	}
 	r.held = append(r.held, p[:n]...)
 	return n, err
 }

@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/url"
+	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/auth"
 	"github.com/modelcontextprotocol/go-sdk/oauthex"
@@ -33,7 +35,7 @@ func (a *Account) discover(
 		}
 		if err != nil {
 			if first == nil {
-				first = err
+				first = namingLimit(err)
 			}
 			continue
 		}
@@ -42,9 +44,17 @@ func (a *Account) discover(
 			err = errors.New("it publishes no metadata")
 		}
 		if err != nil {
-			return nil, nil, fmt.Errorf("its authorization server %s: %w", resource.AuthorizationServers[0], err)
+			return nil, nil, fmt.Errorf("its authorization server %s: %w", resource.AuthorizationServers[0], namingLimit(err))
 		}
 		return resource, server, nil
 	}
 	return nil, nil, fmt.Errorf("its authorization server cannot be found: %w", first)
+}
+
+// namingLimit explains the library's error for metadata of which it read only the start.
+func namingLimit(err error) error {
+	if strings.HasSuffix(err.Error(), io.ErrUnexpectedEOF.Error()) { // the library does not always wrap it
+		return fmt.Errorf("its metadata is cut short, or over the limit of 1 MiB: %w", err)
+	}
+	return err
 }

@@ -2,7 +2,9 @@ package login
 
 import (
 	"errors"
+	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"slices"
@@ -35,6 +37,22 @@ func TestASavedLoginBeyondTheLimitIsRefused(t *testing.T) {
 		t.Fatal(err)
 	}
 	if _, err := a.read(); err == nil || !strings.Contains(err.Error(), "4 MiB") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestMetadataBeyondTheLimitIsRefused(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		fmt.Fprintf(w, `{"resource": %q}`, strings.Repeat("x", 1<<20))
+	}))
+	defer server.Close()
+	a, err := New(Options{URL: server.URL})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer a.Close()
+	if _, _, err := a.discover(t.Context(), ""); err == nil || !strings.Contains(err.Error(), "limit of 1 MiB") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -198,8 +198,11 @@ func isJSON(text string) bool {
 	return strings.HasPrefix(text, "{") && strings.HasSuffix(text, "}")
 }
 
-// maxMarks bounds the work on a reply that repeats a mark without end.
-const maxMarks = 1000
+// These bound the work on a reply that repeats a mark without end, since each mark may take a search of all of it.
+const (
+	maxMarks         = 1000
+	maxSearchedBytes = 256 << 20
+)
 
 // cutBlocks removes each marked block, but for those that are quoted as code or data, or talked about.
 func (p *parts) cutBlocks(reply string) string {
@@ -211,7 +214,7 @@ func (p *parts) cutBlocks(reply string) string {
 		answer            strings.Builder
 		inFence, inInline bool
 	)
-	marksLeft := maxMarks
+	marksLeft := min(maxMarks, max(maxSearchedBytes/len(reply), 1))
 	for at := 0; at < len(reply); {
 		if m, ok := markupAt(lower[at:]); ok && !inFence && !inInline && marksLeft > 0 {
 			marksLeft--

@@ -74,6 +74,15 @@ func TestMarksThatAreQuotedOrTalkedAboutStay(t *testing.T) {
 	}
 }
 
+func TestALongReplyHasFewerOfItsMarksFollowed(t *testing.T) {
+	const block = "<think>a</think>"
+	padding := strings.Repeat("x", maxSearchedBytes/100)
+	answer, _ := Split(strings.Repeat(block, 200) + padding)
+	if left := strings.Count(answer, block); left != 101 {
+		t.Errorf("%d blocks are left", left)
+	}
+}
+
 func FuzzSplit(f *testing.F) {
 	for _, m := range slices.Concat(markups, sections) {
 		f.Add(m.open + "Bergen?" + m.close + "Oslo")
@@ -86,7 +95,7 @@ func FuzzSplit(f *testing.F) {
 			if len(answer)+len(reasoning) > len(reply) {
 				t.Errorf("%q and %q are more than the reply", answer, reasoning)
 			}
-			if utf8.ValidString(reply) && !(utf8.ValidString(answer) && utf8.ValidString(reasoning)) {
+			if utf8.ValidString(reply) && !utf8.ValidString(answer+" "+reasoning) {
 				t.Errorf("a character is cut in %q or %q", answer, reasoning)
 			}
 		}
