@@ -152,9 +152,10 @@ func (r *reporter) tools() {
 }
 
 // wasteful is the first of the winner, the baseline and the rest that was shown tools which it never called, or nil.
+// It passes over dropped variants: they may not have reached the questions that need a tool.
 func (r *reporter) wasteful() *result.Variant {
 	for _, v := range slices.Concat([]*result.Variant{r.Variant(string(r.Winner)), r.Variant(r.Baseline)}, r.ranked) {
-		if v != nil && v.UnusedTools != nil && len(v.UnusedTools.Tools) > 0 {
+		if v != nil && v.Dropped == nil && v.UnusedTools != nil && len(v.UnusedTools.Tools) > 0 {
 			return v
 		}
 	}

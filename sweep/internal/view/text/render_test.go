@@ -109,6 +109,18 @@ func TestEveryFormatShowsErrorsUnknownsAndSimulation(t *testing.T) {
 	}
 }
 
+func TestNoToolIsCalledUnusedOnADroppedVariantsFewTrials(t *testing.T) {
+	report := reportOf(t, input("e", trials("base", "pppp", result.Known(1)), trials("other", "ffff", result.Known(1))))
+	other := report.Experiments[0].Variant("other")
+	other.UnusedTools = &result.UnusedTools{Shown: 2, Tools: []result.ToolTokens{{Tool: "s/rare", Tokens: 50}}}
+	mustSay(t, formats(t, report)["table"], "other was shown 2 tools and never called 1")
+
+	other.Dropped = &result.Drop{After: 4, Reason: "it passed 0 of 4"}
+	if table := formats(t, report)["table"]; strings.Contains(table, "never called") {
+		t.Errorf("a dropped variant is advised to lose a tool:\n%s", table)
+	}
+}
+
 func TestColorAddsNothingButColor(t *testing.T) {
 	report := reportOf(t, troubled())
 	colored := output(t, func(w io.Writer) error { return Table(w, report, Options{Width: 80, Color: true}) })
