@@ -46,8 +46,10 @@ func (p *project) follow(blocks []block, claims ...string) {
 			said.WriteString(p.runListing(b.text))
 		}
 	}
+	// A page wraps its lines at another width than the tests' terminal.
+	unwrap := func(text string) string { return strings.Join(strings.Fields(text), " ") }
 	for _, claim := range claims {
-		if !strings.Contains(said.String(), claim) {
+		if !strings.Contains(unwrap(said.String()), unwrap(claim)) {
 			p.t.Errorf("the output lacks %q:\n%s", claim, &said)
 		}
 	}
@@ -83,6 +85,11 @@ func TestTheTutorialAndGuidesWorkWordForWord(t *testing.T) {
 		"conversations": {claims: []string{"system=careful passed 1 of 1", "check contains failed; check expr failed"}},
 		"converting":    {claims: []string{"2 variants", "Wrote recorded.yaml"}},
 		"ci":            {claims: []string{`"nothing_broke" passes`, `"nothing_broke" fails`, "support@main.csv"}},
+		"explain":       {},
+		"labels":        {until: "At a terminal", claims: []string{"Trial 1 of 20"}},
+		"holdout":       {claims: []string{"37 questions", "+38.7", "finds a gain of 35 points"}},
+		"racing":        {until: "Reading a raced report", claims: []string{"$2.60 on", "$5.00 on", "Racing reaches"}},
+		"search":        {until: "What the report claims", claims: []string{"144 variants", "0 of 6,084 stored"}},
 		"serve":         {claims: []string{"support/ask", "Days to delivery: 5"}},
 		"store":         {until: "Sharing a store", claims: []string{"1,080 trials to run", "Nothing to run: 2,160"}},
 	} {
@@ -91,6 +98,15 @@ func TestTheTutorialAndGuidesWorkWordForWord(t *testing.T) {
 			newProject(t, "").follow(blocksBefore(t, "docs/"+page+".md", c.until), c.claims...)
 		})
 	}
+}
+
+func TestTheOptimizeGuideWorksWordForWord(t *testing.T) {
+	t.Parallel()
+	if _, err := exec.LookPath("patch"); err != nil {
+		t.Skip("patch is not installed")
+	}
+	blocks := blocksBefore(t, "docs/optimize.md", "The result")
+	example(t, "optimize").follow(blocks, "It puts clerk at 68%", "patching file prompt.md")
 }
 
 func TestAPilotOfAProgramThatFailsSaysWhy(t *testing.T) {

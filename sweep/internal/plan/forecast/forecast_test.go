@@ -1,6 +1,7 @@
 package forecast
 
 import (
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -78,6 +79,16 @@ func TestUnknownIsNeverZero(t *testing.T) {
 	}
 	if _, all := Total(groups[:3]); math.Abs(all.Mean.Float()-6) > 1e-9 {
 		t.Errorf("the known groups come to %v in all", all)
+	}
+}
+
+func TestTheManualsWorkedExample(t *testing.T) {
+	observed := observe(slices.Repeat([]float64{0.01, 0.03}, 5)...)
+	remaining := slices.Concat(make([]int, 10), slices.Repeat([]int{1}, 90))
+	_, all := Total([]Group{{observed, remaining}})
+	got := fmt.Sprintf("%.2f (%.2f to %.2f)", all.Mean.Float(), all.Low.Float(), all.High.Float())
+	if want := "1.80 (1.21 to 3.90)"; got != want {
+		t.Errorf("got %s, and docs/spending.md says %s", got, want)
 	}
 }
 
