@@ -27,7 +27,7 @@ func zstdOf(text string) string {
 	return string(encoder.EncodeAll([]byte(text), nil))
 }
 
-func parquetOf[T any](t *testing.T, rows []T) string {
+func parquetOf[T any](t testing.TB, rows []T) string {
 	t.Helper()
 	var out bytes.Buffer
 	if err := parquet.Write(&out, rows); err != nil {
@@ -154,4 +154,28 @@ func TestColumnsNameATableWithNoHeader(t *testing.T) {
 	wantRefusal(t, "wide.csv", "a,1,x\nb,2,y\n", opts, "line 1: the row has 3 cells, but columns names 2")
 	wantRefusal(t, "narrow.csv", "a,1\nb\n", opts, "line 2: the row has 1 cell, but columns names 2")
 	wantRefusal(t, "q.jsonl", `{"question": "a"}`, opts, "remove columns")
+}
+
+func FuzzParquet(f *testing.F) {
+	types, err := os.ReadFile("testdata/types.parquet")
+	if err != nil {
+		f.Fatal(err)
+	}
+	type row struct {
+		Question string   `parquet:"question,dict,zstd"`
+		Answer   []string `parquet:"answer,list,snappy"`
+	}
+	f.Add(string(types))
+	f.Add(parquetOf(f, []row{{"a", []string{"b", "c"}}, {"a", nil}}))
+	f.Fuzz(func(t *testing.T, content string) {
+		table, err := parse("q.parquet", content, questionColumns)
+		if err != nil {
+			return
+		}
+		for _, row := range table.Rows {
+			if len(row.Cells) != len(table.Columns) {
+				t.Fatalf("row %+v under %q", row, table.Columns)
+			}
+		}
+	})
 }
