@@ -1,11 +1,13 @@
 package dataset
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 
 	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/encoding/thrift"
 )
 
 func errBadParquet(cause any) error {
@@ -23,6 +25,9 @@ func (r *Reader) startParquet(data *io.SectionReader, opts Options) (err error) 
 	defer recoverParquet(&err)
 	if opts.Sheet != "" {
 		return errNoSheets(opts)
+	}
+	if err := checkParquetFooter(data); err != nil {
+		return errBadParquet(err)
 	}
 	file, err := parquet.OpenFile(data, data.Size(), parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
 	if err != nil {
@@ -50,6 +55,23 @@ func (r *Reader) startParquet(data *io.SectionReader, opts Options) (err error) 
 		return row, err
 	}
 	return nil
+}
+
+// checkParquetFooter reads through a file's footer and keeps nothing. The library makes room for each list there by
+// the length that it claims, so a damaged length would end the process for want of memory.
+func checkParquetFooter(data *io.SectionReader) error {
+	var trailer [8]byte // the footer's length, and the format's mark
+	end := data.Size() - int64(len(trailer))
+	_, err := data.ReadAt(trailer[:], end)
+	length := int64(binary.LittleEndian.Uint32(trailer[:]))
+	if err != nil || string(trailer[4:]) != "PAR1" || length > end {
+		return nil //nolint:nilerr // the library says what is wrong
+	}
+	footer := make([]byte, length)
+	if _, err := data.ReadAt(footer, end-length); err != nil {
+		return err
+	}
+	return thrift.NewDecoder(new(thrift.CompactProtocol).NewReaderFromBytes(footer)).Decode(&struct{}{})
 }
 
 // checkParquetSize refuses a file by what it says of itself, before any of it is decompressed.

@@ -73,6 +73,9 @@ func TestCompressedFilesReadAsTheirContent(t *testing.T) {
 	}
 }
 
+// claimsTwoBillionColumns is a Parquet file whose footer has a version, and then only the length of a list.
+const claimsTwoBillionColumns = "PAR1" + "\x15\x02\x19\xfc\xff\xff\xff\xff\x07" + "\x09\x00\x00\x00PAR1"
+
 func TestPublishedFilesThatAreRefused(t *testing.T) {
 	whole, err := os.ReadFile("testdata/types.parquet")
 	if err != nil {
@@ -89,6 +92,7 @@ func TestPublishedFilesThatAreRefused(t *testing.T) {
 		{"bomb.csv.zst", strings.Repeat(zstdOf(mebibyte), 257), "decompressed, is larger than the limit of 256 MiB"},
 		{"bomb.parquet", parquetOf(t, slices.Repeat([]repeated{{mebibyte}}, 257)), "limit of 256 MiB"},
 		{"cut.parquet", string(whole[:len(whole)/2]), "not a readable Parquet file"},
+		{"claim.parquet", claimsTwoBillionColumns, "not a readable Parquet file"},
 		{"page.parquet", "<html>Sign in</html>", "not a Parquet file"},
 		{"pointer.parquet", "version https://git-lfs.github.com/spec/v1\noid sha256:0\n", "git lfs pull"},
 	} {
@@ -166,6 +170,7 @@ func FuzzParquet(f *testing.F) {
 		Answer   []string `parquet:"answer,list,snappy"`
 	}
 	f.Add(string(types))
+	f.Add(claimsTwoBillionColumns)
 	f.Add(parquetOf(f, []row{{"a", []string{"b", "c"}}, {"a", nil}}))
 	f.Fuzz(func(t *testing.T, content string) {
 		table, err := parse("q.parquet", content, questionColumns)
