@@ -45,7 +45,8 @@ func TestEachWayThatAPromptChangeCanEnd(t *testing.T) {
 	p.run(0, append([]string{"plan", "--var", "questions=5"}, against...)...).says("never pass")
 	p.apply(5, append(against, "--var", "questions=5")...)
 	down := fakeapi.New(t, "openai", func(fakeapi.Request) fakeapi.Reply { return unavailable() })
-	p.apply(4, append(against, "--var", "base_url="+down.URL)...)
+	p.run(4, append([]string{"apply", "--yes", "--var", "base_url=" + down.URL}, against...)...).
+		says("Run the rest (add the same --against and --var): sweep apply")
 
 	p.write("prompt.md", "You answer questions about a warehouse.\n")
 	p.run(3, append([]string{"apply", "--yes", "--format", "markdown"}, against...)...).says("FAIL: no_regression on clerk", "`clerk@HEAD`")

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -72,6 +73,24 @@ func (f *planFlags) adopt(source *result.PlanSource) error {
 	return nil
 }
 
+// choosing names the flags given without which an apply would pay for other trials.
+func (f *planFlags) choosing() []string {
+	var names []string
+	for name, given := range map[string]bool{
+		"--against":  f.options.Against != "",
+		"--question": len(f.options.Questions) > 0,
+		"--tag":      len(f.options.Tags) > 0,
+		"--var":      len(f.vars) > 0,
+		"--variant":  len(f.options.Variants) > 0,
+	} {
+		if given {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
 // workers returns nil if the trials run here.
 func (c *console) workers(command *cobra.Command, cluster sweep.Cluster) (*sweep.Cluster, error) {
 	if cluster.Listen != "" || cluster.NATS != "" {
@@ -121,7 +140,8 @@ func (c *console) apply(ctx context.Context, path string, f *applyFlags, workers
 	if len(report.Experiments) == 0 {
 		return applyErr
 	}
-	write := func(w io.Writer) error { return c.writeReport(w, report, f.reportStyle, f.target(path, report)) }
+	origin := text.Origin{Target: f.target(path, report), Flags: f.choosing()}
+	write := func(w io.Writer) error { return c.writeReport(w, report, f.reportStyle, origin) }
 	if err := c.print(write); err != nil {
 		return errors.Join(applyErr, err)
 	}

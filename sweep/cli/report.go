@@ -98,7 +98,8 @@ func (c *console) report(path string, f *reportFlags) error {
 		if err != nil {
 			return err
 		}
-		write := func(w io.Writer) error { return c.writeReport(w, report, f.reportStyle, f.target(path, report)) }
+		origin := text.Origin{Target: f.target(path, report)}
+		write := func(w io.Writer) error { return c.writeReport(w, report, f.reportStyle, origin) }
 		switch {
 		case isImage:
 			write = func(w io.Writer) error { return results.WriteChart(w, f.chart) }
@@ -139,7 +140,7 @@ func (c *console) deliver(file string, write func(io.Writer) error) error {
 	return c.print(write)
 }
 
-func (c *console) writeReport(w io.Writer, report result.Report, style reportStyle, target func(string) string) error {
+func (c *console) writeReport(w io.Writer, report result.Report, style reportStyle, origin text.Origin) error {
 	if style.format != "table" { // the table shows them itself
 		for _, experiment := range report.Experiments {
 			c.warn(experiment.Warnings)
@@ -156,5 +157,5 @@ func (c *console) writeReport(w io.Writer, report result.Report, style reportSty
 	if style.details {
 		return text.Table(w, report, c.look(c.stdout))
 	}
-	return text.Short(w, report, c.look(c.stdout), target)
+	return text.Short(w, report, c.look(c.stdout), origin)
 }

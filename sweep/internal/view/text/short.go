@@ -12,7 +12,7 @@ import (
 var shortLimits = limits{variants: 12, rows: 3}
 
 // writeShort writes the verdict, one table, what is amiss, and what to do next.
-func writeShort(p page, e *result.Experiment, target string) {
+func writeShort(p page, e *result.Experiment, origin Origin) {
 	r := newReporter(p, e, shortLimits)
 	p.title(titleOf(e))
 	writeVerdict(p, e)
@@ -30,7 +30,7 @@ func writeShort(p page, e *result.Experiment, target string) {
 	const mostWarnings = 8
 	writeList(p, "Warnings", false, e.Warnings, mostWarnings)
 	r.volume()
-	r.nextSteps(target)
+	r.nextSteps(origin)
 }
 
 // overview is the table of variants, with each one's comparison beside it.
@@ -96,14 +96,19 @@ func (r *reporter) outcome(v *result.Variant, c *result.Comparison) cell {
 	return standing
 }
 
-// nextSteps suggests commands. target holds the arguments that name these results.
-func (r *reporter) nextSteps(target string) {
+// nextSteps suggests commands.
+func (r *reporter) nextSteps(origin Origin) {
+	target := origin.Target(r.Name)
 	var steps []string
 	add := func(why string, words ...string) {
 		steps = append(steps, why+": "+strings.Join(slices.DeleteFunc(words, func(w string) bool { return w == "" }), " "))
 	}
 	if total := totalOf(r.Variants); r.Run != "" && total.Errors+total.Missing > 0 && !r.Complete {
-		add("Run the rest", "sweep apply", target)
+		why := "Run the rest"
+		if len(origin.Flags) > 0 {
+			why += " (add the same " + format.List(origin.Flags, len(origin.Flags), "and") + ")"
+		}
+		add(why, "sweep apply", target)
 	}
 	if r.WeakSpot != nil {
 		add(r.WeakSpot.Summary+" Why", "sweep explain", target, "--variant", format.ShellWord(r.WeakSpot.Variant))

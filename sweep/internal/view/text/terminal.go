@@ -26,11 +26,19 @@ const (
 	gap          = 2 // between columns
 )
 
-// Short writes a report that fits a screen. target gives the arguments that name an experiment's results in a command.
-func Short(w io.Writer, report result.Report, opts Options, target func(experiment string) string) error {
+// An Origin is the command behind a report, which the commands that the report suggests must agree with.
+type Origin struct {
+	// Target gives the arguments that name an experiment's results.
+	Target func(experiment string) string
+	// Flags chose the trials. Their values are left out, since a variable may be sensitive.
+	Flags []string
+}
+
+// Short writes a report that fits a screen.
+func Short(w io.Writer, report result.Report, opts Options, origin Origin) error {
 	t := newTerminal(opts)
 	for i := range report.Experiments {
-		writeShort(t, &report.Experiments[i], target(report.Experiments[i].Name))
+		writeShort(t, &report.Experiments[i], origin)
 	}
 	return t.flush(w)
 }
