@@ -132,13 +132,17 @@ func TestLooks(t *testing.T) {
 
 func FuzzRead(f *testing.F) {
 	f.Add(false, "variant,question,pass,axis.a\na,q,1,x\n")
+	f.Add(false, "0")
 	f.Add(true, `{"evalId":"x","results":{"version":3,"results":[{"success":true,"vars":{"a":1}}]}}`)
 	f.Add(true, `{"runId":"r","suiteId":"s","results":[{"agentId":"a","questionId":"q","repetition":1}]}`)
 	f.Add(true, inspectJSON("a", "t1", `{"n":1}`, `NaN`))
 	f.Fuzz(func(t *testing.T, isJSON bool, content string) {
 		in, err := Read(saved(t, t.TempDir(), map[bool]string{false: "t.csv", true: "t.json"}[isJSON], content))
+		if err != nil {
+			return
+		}
 		for _, v := range in.Variants {
-			if err == nil && (v.Name == "" || len(v.Labels) != len(in.Axes)) {
+			if v.Name == "" || len(v.Labels) != len(in.Axes) {
 				t.Fatalf("variant %+v under %+v", v, in.Axes)
 			}
 		}
