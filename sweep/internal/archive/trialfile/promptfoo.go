@@ -64,8 +64,11 @@ func readPromptfoo(path string) (*trial.Set, error) {
 		return nil, fmt.Errorf("this is version %d of promptfoo's output, and only version 3 is known", version)
 	}
 	in, err := promptfooInput(cmp.Or(shortText(string(output.Config.Description)), nameOf(path)), output.Results.Results)
+	if err != nil {
+		return nil, err
+	}
 	in.Run = output.EvalID
-	return in, err
+	return in, nil
 }
 
 func readPromptfooLines(path string) (*trial.Set, error) {

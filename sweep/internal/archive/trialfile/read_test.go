@@ -106,6 +106,7 @@ func TestRefusals(t *testing.T) {
 		{"report.json", `{"format":1,"experiments":[]}`, "give the trials.csv"},
 		{"p.json", `{"results":{"version":2,"results":[]}}`, "only version 3"},
 		{"p.json", `{"evalId":"x","results":{"version":3,"results":[`, "not valid JSON on line 1"},
+		{"p.json", `{"results":{"version":3,"results":[{},{}]}}`, "give each provider its own label"},
 		{"run.json", `{"runId":"r","suiteId":"s","agents":[]}`, "not its summary"},
 		{"x.eval", "PK", "not a whole Inspect AI log"},
 		{"i.json", `{"version":2,"eval":{},"samples":[{"id":1,"scores":{"s":{"value":7}}}]}`, "sample 1: scorer s gives 7"},
@@ -133,6 +134,7 @@ func TestLooks(t *testing.T) {
 func FuzzRead(f *testing.F) {
 	f.Add(false, "variant,question,pass,axis.a\na,q,1,x\n")
 	f.Add(false, "0")
+	f.Add(true, `{"results":{"version":3}}`)
 	f.Add(true, `{"evalId":"x","results":{"version":3,"results":[{"success":true,"vars":{"a":1}}]}}`)
 	f.Add(true, `{"runId":"r","suiteId":"s","results":[{"agentId":"a","questionId":"q","repetition":1}]}`)
 	f.Add(true, inspectJSON("a", "t1", `{"n":1}`, `NaN`))
