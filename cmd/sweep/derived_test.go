@@ -165,6 +165,17 @@ func TestLowerLimitsRunByThemselvesIfTheHighestStaysInError(t *testing.T) {
 	p.apply(0)
 }
 
+func TestProgressCountsTheErrorsOfLowerLimits(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, limited(fakeapi.New(t, "openai", func(r fakeapi.Request) fakeapi.Reply {
+		if r.Messages[0].Text == "q6" && len(r.Messages) > 4 { // the third request, which the lowest limit never makes
+			return fakeapi.Reply{Status: 400}
+		}
+		return plodding(r)
+	}), "", threeLimits))
+	p.run(4, "apply", "--yes").says("8/8 done, 2 errors", "2 of 18 trials ended in error")
+}
+
 func TestNothingIsDerivedWhereACheckNeedsAnEndState(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, limited(fakeapi.New(t, "openai", plodding), `check "command" { command = ["true"] }`, threeLimits))

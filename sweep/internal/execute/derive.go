@@ -90,4 +90,5 @@ func (s *scheduler) countLowerLimits(task trial.Cell, worked []trial.Cell, inter
 		counted = 0 // the task is still to do
 	}
 	s.ledger.FinishedUnplanned(max(now-counted, 0))
+	s.ledger.AddErrors(s.retries.noteFurtherErrors(task, s.experiment.Grid))
 }

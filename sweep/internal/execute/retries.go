@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/sweep/sweep/loop"
+	"github.com/sweep/sweep/sweep/internal/archive"
 	"github.com/sweep/sweep/sweep/internal/execute/runner"
 	"github.com/sweep/sweep/sweep/internal/trial"
 )
@@ -21,6 +22,8 @@ type retries struct {
 	unheard []trial.Cell
 	// worked lists, for each task that others derive from, the cells that it has run or graded.
 	worked map[trial.Cell][]trial.Cell
+	// furtherErrors counts those of them that are in error, beyond the one that the task itself counts as.
+	furtherErrors map[trial.Cell]int
 }
 
 // runAll runs the cells, and gives those that end in error one more pass.
@@ -113,4 +116,25 @@ func (r *retries) noteWorked(task trial.Cell, cells []trial.Cell) (before, now i
 	slices.Sort(all)
 	r.worked[task] = slices.Compact(all)
 	return len(earlier), len(r.worked[task])
+}
+
+// noteFurtherErrors follows noteWorked, and returns by how much the task's further errors have changed.
+func (r *retries) noteFurtherErrors(task trial.Cell, grid *archive.Grid) (change int) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.furtherErrors == nil {
+		r.furtherErrors = map[trial.Cell]int{}
+	}
+	before := 0
+	if r.underWay {
+		before = r.furtherErrors[task]
+	}
+	inError := 0
+	for _, c := range r.worked[task] {
+		if grid.State(c) != archive.Done {
+			inError++
+		}
+	}
+	r.furtherErrors[task] = max(inError-1, 0)
+	return r.furtherErrors[task] - before
 }
