@@ -159,6 +159,13 @@ func TestOptimizeFindsAGainAndGivesItAsADiff(t *testing.T) {
 	w.patch(e)
 }
 
+func TestAnExportOfAnUnfinishedOptimizationIsIncomplete(t *testing.T) {
+	t.Parallel()
+	w := newWorkshop(t, knowsWords, addsAWord)
+	equal(t, "the store's verdict", w.apply(4, "--budget", "0.02").Holdout.Verdict, result.HoldoutUntested)
+	w.run(4, "report", "results/e/trials.csv").says("Nothing has been tested", "incomplete")
+}
+
 func TestNothingHeldReachesTheProposerOrChangesTheChoice(t *testing.T) {
 	t.Parallel()
 	w := newWorkshop(t, knowsWords, addsAWord)

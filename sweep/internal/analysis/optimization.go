@@ -52,7 +52,11 @@ func (t *study) noteOptimization() (gates []result.Gate) {
 
 // addOptimization follows the holdout.
 func (t *study) addOptimization(e *result.Experiment, gates []result.Gate) error {
-	if !t.set.Optimized || e.Holdout == nil {
+	if !t.set.Optimized {
+		return nil
+	}
+	if e.Holdout == nil { // a file that was exported before the final test
+		e.Complete = false
 		return nil
 	}
 	e.Complete = e.Holdout.Verdict != result.HoldoutUntested

@@ -191,6 +191,8 @@ func (t *study) describeFinding(e *result.Experiment, c *contest) string {
 		return "No trial has passed or failed."
 	case e.Search != nil:
 		return t.describeSearch(e)
+	case t.set.Optimized:
+		return "Nothing has been tested on held-out questions, and the search's own trials are no evidence."
 	case e.Winner != "":
 		return e.Goal.Summary + " " + t.describeWinner(e, c.growth)
 	case e.Goal != nil:
