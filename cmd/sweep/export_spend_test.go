@@ -56,3 +56,13 @@ func TestAnExportCarriesTheSpendOfAnEarlierHoldoutTest(t *testing.T) {
 	equal(t, "requests: every variant has met the held questions", len(fake.Requests()), 3*60)
 	p.wantSpendInExports(stored)
 }
+
+func TestAnExportCarriesTheSpendOfTrialsThatAwaitAGrade(t *testing.T) {
+	t.Parallel()
+	fake := fakeapi.New(t, "openai", plodding)
+	p := newProject(t, limited(fake, "", threeLimits))
+	p.apply(0)
+	p.write("sweep.hcl", limited(fake, judged, threeLimits))
+	near(t, "the agent in the store", p.apply(4, "--budget", "0.000001").Spend.AgentUSD, 21*costOfYes)
+	near(t, "the agent in the file", p.report(4, "results/e/trials.csv").Spend.AgentUSD, 21*costOfYes)
+}

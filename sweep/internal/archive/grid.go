@@ -223,6 +223,16 @@ func (g *Grid) spend() (agent, judge, user result.Number) {
 	return trial.Dollars(sum.Agent), trial.Dollars(sum.Judge), trial.Dollars(sum.User)
 }
 
+// ungradedSpend totals the trials that await a grade. They are paid for, but have no outcome, so a set leaves them out.
+func (g *Grid) ungradedSpend(shares trial.Shares) (sum trial.Share) {
+	for c := range trial.Cell(len(g.cells)) {
+		if g.cells[c].state != Missing && g.trials[c].Outcome == "" {
+			sum.Add(shares.Of(c, &g.trials[c]))
+		}
+	}
+	return sum
+}
+
 // brokenJudgeUSD is what the judges that gave no verdict cost. It is part of their trials' cost until they are asked again.
 func (g *Grid) brokenJudgeUSD() (usd float64) {
 	for _, grade := range g.grades {

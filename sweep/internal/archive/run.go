@@ -84,6 +84,7 @@ func (g *Grid) Set(drops Drops) (*trial.Set, error) {
 	}
 	set.Derived = g.derivedCells()
 	set.Shares = g.shares()
+	set.SpendWithoutTrial = g.ungradedSpend(set.Shares)
 	set.Grades = g.eachGrade
 	set.FailedChecks = g.failedChecks
 	set.Warnings = slices.Concat(set.Warnings, g.trialWarnings(), g.doubtfulFailures(), g.gradeWarnings())
