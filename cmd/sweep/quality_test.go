@@ -73,6 +73,12 @@ func TestStopEarlyStopsPayingOnceDecided(t *testing.T) {
 	equal(t, "outcome", fmt.Sprint(report.StoppedEarly, " ", report.Comparisons[0].PassRate.Verdict), "true worse")
 	p.wantPlan(0, 0, "")
 	equal(t, "the stored report", p.report(0).Summary, report.Summary)
+	p.run(0, "export", "--out", "trials.jsonl")
+	for _, file := range []string{"results/e/trials.csv", "trials.jsonl"} {
+		read := p.report(0, file)
+		equal(t, "the summary of "+file, read.Summary, report.Summary)
+		equal(t, "the p-value of "+file, read.Comparisons[0].PassRate.P, report.Comparisons[0].PassRate.P)
+	}
 
 	p.edit("stop_early = true", "stop_early = true\ngate \"g\" { margin = 0.05 }")
 	equal(t, "the gate", p.apply(3).Gates[0].Verdict, result.GateFail)

@@ -148,6 +148,10 @@ func (s *Set) ShuffledUnits() [][]int {
 	units := s.Units()
 	ranks := make([]uint64, len(s.Questions))
 	for _, unit := range units {
+		if s.EarlyOrder != nil {
+			ranks[unit[0]] = uint64(s.EarlyOrder[s.Questions[unit[0]]])
+			continue
+		}
 		name := fnv.New64a()
 		name.Write([]byte(cmp.Or(s.GroupOf(unit[0]), s.Questions[unit[0]])))
 		ranks[unit[0]] = rand.NewPCG(s.Seed, name.Sum64()).Uint64()

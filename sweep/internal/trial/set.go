@@ -48,11 +48,13 @@ type Set struct {
 	ScoredCheck string
 	// StopEarly says that the run could end once its verdicts were decided, taking questions in the order of Seed.
 	StopEarly bool
-	Seed      uint64
-	Goal      *result.Goal
-	Gates     []result.Gate
-	Vars      map[string]json.RawMessage
-	Warnings  []string
+	// EarlyOrder stands in for Seed in a set from a file: each question's place in that order.
+	EarlyOrder map[string]int
+	Seed       uint64
+	Goal       *result.Goal
+	Gates      []result.Gate
+	Vars       map[string]json.RawMessage
+	Warnings   []string
 	// Reopened says that the prices or the quality are no longer those that a race was run for.
 	Reopened bool
 	// Holdout, if set, has the questions that nothing is chosen on. The rest of the set leaves them out.

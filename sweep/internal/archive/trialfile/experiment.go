@@ -13,7 +13,7 @@ import (
 // marks are the columns that [Export] adds.
 type marks struct {
 	simulated, dropped, against, planned, repetitions column
-	search, derived                                   column
+	search, derived, early                            column
 	shares                                            [len(shareColumns)]column
 	plannedQuestions, plannedRepetitions              int
 }
@@ -26,6 +26,9 @@ func (t *table) readMarks(variant *trial.Series, cells []string) error {
 		variant.Against = strings.Clone(t.text(t.against, cells))
 	}
 	if err := t.readHoldout(cells); err != nil {
+		return err
+	}
+	if err := t.readEarlyOrder(cells); err != nil {
 		return err
 	}
 	for _, mark := range []struct {

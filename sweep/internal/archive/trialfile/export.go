@@ -16,6 +16,7 @@ func Export(w io.Writer, syntax string, set *trial.Set) error {
 	}
 	writer.mark(set)
 	writer.markHeld(set)
+	writer.markEarlyOrder(set)
 	writer.markSpend(set)
 	if err := writeRows(writer, syntax, set); err != nil {
 		return err

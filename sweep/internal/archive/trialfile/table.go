@@ -78,6 +78,7 @@ func readTable(path string) (*trial.Set, error) {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	t.restoreSize(&t.draft)
+	t.restoreEarlyOrder()
 	t.restoreCounterparts(&t.draft)
 	t.restoreEvidence()
 	t.restoreTags()
@@ -197,6 +198,7 @@ func (t *table) bind() error {
 	t.held.optimized = find(optimizedColumn)
 	t.draft.HasUsers = find(userCostColumn) != absent
 	t.search = find(searchColumn)
+	t.early = find(earlyColumn)
 	t.derived = find(derivedColumn)
 	for i, name := range shareColumns {
 		t.shares[i] = find(name)

@@ -48,6 +48,7 @@ type Writer struct {
 	held       map[string]bool // the questions of a holdout's test, or nil
 	holdoutUse int
 	search     *trial.Searched
+	earlyOrder map[string]int // by question, or nil
 	optimized  bool
 	hasDerived bool
 	hasShares  bool
@@ -129,6 +130,9 @@ func (w *Writer) columns() []string {
 	if w.search != nil {
 		columns = append(columns, searchColumn)
 	}
+	if w.earlyOrder != nil {
+		columns = append(columns, earlyColumn)
+	}
 	if w.hasDerived {
 		columns = append(columns, derivedColumn)
 	}
@@ -187,6 +191,9 @@ func (w *Writer) Write(record *result.Record) error {
 		w.row.number(record.UserCostUSD)
 	}
 	w.writeSearch(record.Variant)
+	if w.earlyOrder != nil {
+		w.row.count(w.earlyOrder[record.Question])
+	}
 	w.writeSpend(record.Derived)
 	for _, measurement := range record.All()[firstMeasurements:] {
 		w.row.number(*measurement)
