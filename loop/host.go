@@ -136,7 +136,7 @@ func (h *Host) wire(peer string) func(direction string, message []byte) {
 		return nil
 	}
 	return func(direction string, message []byte) {
-		text := h.Redact(strings.TrimRight(string(message), "\r\n"))
+		text := h.secrets.Log(strings.TrimRight(string(message), "\r\n"))
 		h.wireMu.Lock()
 		defer h.wireMu.Unlock()
 		fmt.Fprintf(h.options.Wire, "%s %s %s %s\n", time.Now().Format("15:04:05.000"), peer, direction, text)

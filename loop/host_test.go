@@ -3,6 +3,8 @@ package loop_test
 import (
 	"bytes"
 	"errors"
+	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -135,6 +137,28 @@ func TestSecretsAreNeverWritten(t *testing.T) {
 		mentions(t, text, "[redacted]")
 	}
 	mentions(t, wire.String(), "model m send", "server s receive")
+}
+
+func TestASecretThatAStreamSplitsIsNotLogged(t *testing.T) {
+	streams := func(parts ...string) http.HandlerFunc {
+		return func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Content-Type", "text/event-stream")
+			for _, part := range parts {
+				fmt.Fprintf(w, `data: {"id":"c","choices":[{"delta":{"content":%s}}]}`+"\n\n", quoted(part))
+			}
+			fmt.Fprintf(w, `data: {"choices":[{"delta":{},"finish_reason":"stop"}],"usage":%s}`+"\n\ndata: [DONE]\n\n", usualUsage)
+		}
+	}
+	d := newScript(t, streams("it is key-pl", "um-72."), streams("a whole ", "key-plum-72")).agent()
+	d.Model.APIKey = loop.Secret("KEY")
+	var wire bytes.Buffer
+	host := newHost(t, loop.HostOptions{Wire: &wire, Secret: secrets(map[string]string{"KEY": "key-plum-72"})})
+	in := finish(t, prepareOn(t, host, d), asked("first", "second"))
+	for _, text := range []string{saved(t, in), wire.String()} {
+		omits(t, text, "key-pl")
+		omits(t, text, "um-72")
+	}
+	mentions(t, wire.String(), "receive [redacted]: this stream", `{"content":"a whole "}`)
 }
 
 func TestAPlaceholderKeyDoesNotSpoilAnswers(t *testing.T) {

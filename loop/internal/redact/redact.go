@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -80,6 +81,29 @@ func (s *Set) Text(text string) string {
 		}
 	}
 	return text
+}
+
+var textMember = regexp.MustCompile(`"(\w+)"\s*:\s*"((?:[^"\\]|\\.)*)"`)
+
+// Log returns a raw message without the secrets. A stream of events may hold one in parts,
+// which show only when the JSON strings of one name are joined. Such a stream is left out whole.
+func (s *Set) Log(message string) string {
+	message = s.Text(message)
+	if s.forms.Load() == nil || !strings.Contains(message, "\ndata:") {
+		return message
+	}
+	joined := map[string][]byte{}
+	for line := range strings.Lines(message) {
+		for _, member := range textMember.FindAllStringSubmatch(line, -1) {
+			joined[member[1]] = append(joined[member[1]], member[2]...)
+		}
+	}
+	for _, parts := range joined {
+		if text := string(parts); s.Text(text) != text {
+			return Mark + ": this stream is left out, because its parts spell a secret"
+		}
+	}
+	return message
 }
 
 // JSON returns a document without the secrets, or fallback if removing them breaks its syntax.
