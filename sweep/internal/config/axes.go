@@ -161,11 +161,18 @@ func (e *experiment) refuseAxis(v value, name string, at hcl.Range, names []stri
 	}
 }
 
+// groupsKeys reports whether a name in a matrix holds a map whose keys are set one by one.
+// A param that is called "models" is an axis like any other param.
+func (e *experiment) groupsKeys(name string) bool {
+	isParam := func(a *agent) bool { return hasParam(&a.definition, name) }
+	return name == "params" || name == "models" && !slices.ContainsFunc(e.agents, isParam)
+}
+
 func (e *experiment) attributeAxes(v value, at hcl.Range) []axis {
 	if v.name == "agent" {
 		return []axis{e.agentAxis(v, at)}
 	}
-	if v.name != "params" && v.name != "models" {
+	if !e.groupsKeys(v.name) {
 		return e.fieldAxis(v, v.name, at, "")
 	}
 	var axes []axis
@@ -255,14 +262,14 @@ func (e *experiment) blockLevel(b *block, a *axis) matrix.Level {
 		}
 	}
 	for _, attribute := range b.inOrder() {
-		switch v := b.get(attribute.Name); v.name {
-		case "agent":
+		switch v := b.get(attribute.Name); {
+		case v.name == "agent":
 			if chosen := v.agent(); chosen != nil {
 				level.Agent = &chosen.definition
 				setters[v.name] = attribute.NameRange
 				e.agentOf[[2]string{a.Name, level.Label}] = chosen
 			}
-		case "params", "models":
+		case e.groupsKeys(v.name):
 			for _, entry := range v.entries() {
 				set(entry.value, entry.key, entry.at(), v.name)
 			}

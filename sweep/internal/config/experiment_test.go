@@ -64,6 +64,24 @@ experiment "e" {
 	same(t, encoded(t, e.Variants[2].Definition.Command.Params), `{"k":5,"temperature":0.5}`)
 }
 
+func TestAParamMayBeCalledModels(t *testing.T) {
+	for _, axis := range []string{`models = [2]`, "axis \"x\" {\nlevel \"two\" { models = 2 }\n}"} {
+		e := with(`
+agent "mine" {
+  command = ["python3", "agent.py"]
+  params  = { models = 1 }
+}
+experiment "e" {
+  agent = agent.mine
+  suite = suite.faq
+  matrix {
+`+axis+`
+  }
+}`).load(t, Options{}).Experiments[0]
+		same(t, encoded(t, e.Variants[0].Definition.Command.Params), `{"models":2}`)
+	}
+}
+
 func TestSeveralAxesAddInstructionsToAnAgentWithoutAModel(t *testing.T) {
 	e := with(`
 agent "bare" { instructions = "Own." }
