@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime"
 	"runtime/debug"
 	"strings"
 	"syscall"
@@ -35,6 +36,7 @@ func Main() int {
 	// A closed stdout is then an error to report, rather than the end of the process.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	c := newConsole(os.Stdin, os.Stdout, os.Stderr, os.Environ())
+	runtime.MemProfileRate = 0 // a dependency links the profiler, which would sample allocations for nobody
 	if c.getenv("GOGC") == "" {
 		paceGarbage()
 	}
