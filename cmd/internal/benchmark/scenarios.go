@@ -67,7 +67,7 @@ type race struct {
 }
 
 func (b *bench) race(name string, questions int) *race {
-	fmt.Printf("%d variants, %s questions and %d repetitions, at concurrency %d. Each figure is the median of %d runs.\n\n",
+	fmt.Printf("%d variants, %s questions and %d repetitions, at concurrency %d. Runs for each median: %d.\n\n",
 		len(systems), grouped(b.scaled(questions)), repetitions, usualConcurrency, b.runs)
 	header("Workload", "Harness", "Trials", "CPU a trial", "Times bare", "Children's CPU a trial",
 		"Peak memory", "Private", "Wall time")
