@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"runtime"
 	"strings"
@@ -110,6 +111,10 @@ func TestAWorkerWhoseFilesChangeLeavesItsTrialsToOthers(t *testing.T) {
 
 func TestAHangUpStopsARunUnlessItIsUnderNohup(t *testing.T) {
 	t.Parallel()
+	if signal.Ignored(syscall.SIGHUP) {
+		// The tests are under nohup themselves. Children inherit that, unless this process handles the signal.
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
+	}
 	for prefix, code := range map[string]int{"nohup": 0, "env": 130} {
 		fake, reached, release := holdingAt(t, 1, yes)
 		p := newProject(t, model("m", "openai", fake)+suite(3, "")+experiment("", ""))
