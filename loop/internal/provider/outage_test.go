@@ -128,7 +128,8 @@ func TestAnOutageAtTheStartIsNeverScored(t *testing.T) {
 
 func TestASilenceShorterThanTheTimeoutIsNotScored(t *testing.T) {
 	virtual(t, "lost", func(t *testing.T) {
-		m, _ := troubled(t, troubles["lost"], 100, time.Second)
+		// The 8 callers keep in step, and those of one round arrive in any order. So the silence begins with a round.
+		m, _ := troubled(t, troubles["lost"], 12*8+1, time.Second)
 		if failed := m.run(8, 200, 1); failed > 0 || m.timeouts.Load() > 0 {
 			t.Errorf("%d errors and %d timeouts", failed, m.timeouts.Load())
 		}
