@@ -76,6 +76,13 @@ func TestAPartRunsOnlyItsTrialsAndPassesNoGate(t *testing.T) {
 	equal(t, "requests", len(agent.Requests()), 40)
 	equal(t, "winner and gate", fmt.Sprint(part.Winner, part.Gates[0].Verdict), "inconclusive")
 	p.run(5, "report").says(`only a part of the experiment (tag "orders")`)
+	p.run(0, "export", "--out", "part.csv")
+	p.run(0, "export", "--out", "part.jsonl")
+	for _, source := range []string{".", "part.csv", "part.jsonl"} {
+		back := p.report(5, source, "--margin", "0.5", "--within", "0.5")
+		equal(t, "the part in "+source, back.Part, `tag "orders"`)
+		equal(t, "the winner in "+source, back.Winner, "")
+	}
 	p.run(1, "plan", "--tag", "retruns").says(`did you mean "returns"`)
 
 	p.wantPlan(20, 0, "")

@@ -82,6 +82,12 @@ func TestARetryReplacesWhatItPicksAndReportsSaySo(t *testing.T) {
 	near(t, "lost", report.Spend.LostUSD, 3*costOfYes)
 	near(t, "charged", report.Spend.ChargedUSD, 8*costOfYes)
 	p.run(0, "report").says("--retry `outcome == 'fail'` replaced 3 trials")
+	for _, file := range []string{"trials.csv", "trials.jsonl"} {
+		p.run(0, "export", "--out", file)
+		equal(t, "retries in "+file, fmt.Sprint(p.report(0, file).Retries), fmt.Sprint(report.Retries))
+		p.run(0, "report", file).says("--retry `outcome == 'fail'` replaced 3 trials")
+	}
+	p.run(0, "plan", "--against", "trials.csv").says("In trials.csv, --retry `outcome == 'fail'` replaced 3 trials")
 	equal(t, "the earlier report", p.run(0, "report", "--json", "--run", first.Run).stdout.String(), before)
 	p.run(1, "apply", "--yes", "retry.plan").says("stale")
 	equal(t, "a finished retry, asked for again", p.plan("--retry", "outcome == 'fail'").Trials.ToRun, 1)

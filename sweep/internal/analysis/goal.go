@@ -40,6 +40,11 @@ func (t *study) newContest(shown []*series) (*contest, error) {
 	if t.asked.goal == nil {
 		return nil, nil
 	}
+	if t.set.Part != "" {
+		t.warn("The goal is not judged, because a part of the experiment has no winner. " +
+			"Run it without --variant, --question or --tag.")
+		return nil, nil
+	}
 	c := &contest{
 		Goal: *t.asked.goal, quality: t.quality, label: t.set.Quality.Label(), leftOut: math.NaN(), growth: math.NaN(),
 	}

@@ -1,11 +1,8 @@
 package archive
 
 import (
-	"fmt"
-	"maps"
 	"slices"
 
-	"github.com/sweep/sweep/sweep/internal/format"
 	"github.com/sweep/sweep/sweep/internal/trial"
 	"github.com/sweep/sweep/sweep/result"
 )
@@ -72,42 +69,13 @@ func (g *Grid) retries() []result.Retry {
 				continue
 			}
 			v, _, _ := g.Split(c)
-			replaced := trial.IsGraded(&g.trials[c])
-			if replaced {
+			if g.sharesWith[v] == v {
+				trial.CountRetried(&retry, &g.trials[c])
+			} else if trial.IsGraded(&g.trials[c]) {
 				retry.Variants[g.Variants[v].Name]++
-			}
-			switch {
-			case g.sharesWith[v] != v:
-			case !replaced:
-				retry.Pending++
-			case g.trials[c].Outcome == result.Pass:
-				retry.Passed++
-				retry.Replaced++
-			default:
-				retry.Replaced++
 			}
 		}
 		retries = append(retries, retry)
 	}
 	return retries
-}
-
-func retryWarnings(retries []result.Retry) []string {
-	var warnings []string
-	for _, retry := range retries {
-		text := fmt.Sprintf("--retry `%s` replaced %s", retry.Expr, format.Plural(retry.Replaced, "trial"))
-		if retry.Replaced > 0 {
-			var counts []string
-			for _, name := range slices.Sorted(maps.Keys(retry.Variants)) {
-				counts = append(counts, fmt.Sprintf("%s of %s", format.Count(retry.Variants[name]), name))
-			}
-			text += fmt.Sprintf(" (%s); %s of the new ones passed",
-				format.List(counts, len(counts), "and"), format.Count(retry.Passed))
-		}
-		if retry.Pending > 0 {
-			text += fmt.Sprintf(", and has %s still to replace", format.Count(retry.Pending))
-		}
-		warnings = append(warnings, text+". Running failures again flatters a variant, unless they were not its fault.")
-	}
-	return warnings
 }

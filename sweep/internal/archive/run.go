@@ -83,6 +83,7 @@ func (g *Grid) Set(drops Drops) (*trial.Set, error) {
 		return nil, err
 	}
 	set.Derived = g.derivedCells()
+	set.RetriedBy = g.withdrawn.byCell
 	set.Shares = g.shares()
 	set.SpendWithoutTrial = g.ungradedSpend(set.Shares)
 	set.Grades = g.eachGrade
@@ -115,7 +116,7 @@ func (r *Run) Set() (*trial.Set, error) {
 	set.Run = r.Header.ID
 	set.Reopened = r.Reopened
 	set.Retries = r.retries()
-	set.Warnings = slices.Concat(r.Notices, r.caveats(), retryWarnings(set.Retries), set.Warnings)
+	set.Warnings = slices.Concat(r.Notices, r.caveats(), trial.RetryWarnings(set.Retries), set.Warnings)
 	set.Warnings = append(set.Warnings, SpendWarnings(r.Earlier, r.Generation)...)
 	set.Spend = r.totalSpend()
 	set.SpendWithoutTrial.Lost = set.Spend.LostUSD.Float()

@@ -194,6 +194,9 @@ func (a *Against) importTrials(experiment *spec.Experiment, names map[string]str
 		return fmt.Errorf("%s has no trial of any question of experiment %q\nExport the trials of the same suite",
 			a.Label, experiment.Name)
 	}
+	for _, warning := range trial.RetryWarnings(a.Trials.Retries) {
+		m.Warnings = append(m.Warnings, "In "+a.Label+", "+warning)
+	}
 	if absent := len(names)*len(asked)*experiment.Repetitions - len(m.Imported); absent > 0 {
 		m.Warnings = append(m.Warnings, fmt.Sprintf("%s lacks %s of the trials that today's suite and repetitions "+
 			"call for. Export it again to compare them all.", a.Label, format.Count(absent)))

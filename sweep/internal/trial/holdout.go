@@ -83,6 +83,7 @@ func (s *Set) HoldOut(held map[string]bool, test *HoldoutTest) (*Set, error) {
 	choosing.Trials = slices.Clone(s.Trials)
 	aside.Trials = nil
 	aside.Derived = map[Cell]bool{}
+	aside.RetriedBy = map[Cell][]string{}
 	aside.Shares = Shares{}
 	aside.SpendWithoutTrial = Share{}
 	var cells []Cell
@@ -95,6 +96,9 @@ func (s *Set) HoldOut(held map[string]bool, test *HoldoutTest) (*Set, error) {
 		if test.takes(t.Variant) {
 			if s.Derived[Cell(cell)] {
 				aside.Derived[Cell(len(aside.Trials))] = true
+			}
+			if exprs := s.RetriedBy[Cell(cell)]; exprs != nil {
+				aside.RetriedBy[Cell(len(aside.Trials))] = exprs
 			}
 			if share, found := s.Shares[Cell(cell)]; found {
 				aside.Shares[Cell(len(aside.Trials))] = share

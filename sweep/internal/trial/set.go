@@ -71,8 +71,9 @@ type Set struct {
 	// Optimization is that search, which a file lacks.
 	Optimized    bool
 	Optimization *Optimization
-	// Retries say which trials were run again on request.
-	Retries []result.Retry
+	// Retries count the trials that were run again on request, and RetriedBy gives the exprs that picked each.
+	Retries   []result.Retry
+	RetriedBy map[Cell][]string
 	// Labelled is set by whoever reads the set, where people have judged some of its trials.
 	Labelled Labelled
 	// Spend is set where the store knows more of it than the trials show.

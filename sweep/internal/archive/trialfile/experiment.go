@@ -13,7 +13,7 @@ import (
 // marks are the columns that [Export] adds.
 type marks struct {
 	simulated, dropped, against, planned, repetitions column
-	search, derived, early                            column
+	search, derived, early, part, retry               column
 	shares                                            [len(shareColumns)]column
 	plannedQuestions, plannedRepetitions              int
 }
@@ -25,6 +25,10 @@ func (t *table) readMarks(variant *trial.Series, cells []string) error {
 	if variant.Against == "" {
 		variant.Against = strings.Clone(t.text(t.against, cells))
 	}
+	if part := t.text(t.part, cells); t.draft.Part == "" && !isUnknown(part) {
+		t.draft.Part = strings.Clone(part)
+	}
+	t.readRetry(cells)
 	if err := t.readHoldout(cells); err != nil {
 		return err
 	}

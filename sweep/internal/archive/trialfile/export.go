@@ -68,6 +68,7 @@ func (e *exporter) summary(cell trial.Cell, answer string) *result.Record {
 
 func (e *exporter) write(cell trial.Cell, record *result.Record) error {
 	record.Derived = e.set.Derived[cell]
+	e.writer.retriedBy = e.set.RetriedBy[cell]
 	e.writer.share = e.set.Shares.Of(cell, &e.set.Trials[cell])
 	return e.writer.Write(record)
 }
@@ -110,6 +111,8 @@ func (e *exporter) withTranscripts(cells []trial.Cell) error {
 func (w *Writer) mark(set *trial.Set) {
 	w.Simulated = set.Simulated
 	w.search = set.Search
+	w.part = set.Part
+	w.hasRetries = len(set.RetriedBy) > 0
 	w.ScoredCheck = set.ScoredCheck
 	w.HasUsers = set.HasUsers
 	if len(set.Tags) > 0 {

@@ -82,6 +82,7 @@ func readTable(path string) (*trial.Set, error) {
 	t.restoreCounterparts(&t.draft)
 	t.restoreEvidence()
 	t.restoreTags()
+	t.restoreRetries()
 	set, err := trial.NewSet(t.draft)
 	if err != nil {
 		return nil, err
@@ -199,6 +200,8 @@ func (t *table) bind() error {
 	t.draft.HasUsers = find(userCostColumn) != absent
 	t.search = find(searchColumn)
 	t.early = find(earlyColumn)
+	t.part = find(partColumn)
+	t.retry = find(retryColumn)
 	t.derived = find(derivedColumn)
 	for i, name := range shareColumns {
 		t.shares[i] = find(name)

@@ -19,6 +19,7 @@ const (
 	againstColumn     = "compared_with"
 	questionsColumn   = "planned_questions"
 	repetitionsColumn = "planned_repetitions"
+	partColumn        = "experiment_part"
 	userCostColumn    = "user_cost_usd"
 )
 
@@ -50,6 +51,9 @@ type Writer struct {
 	search     *trial.Searched
 	earlyOrder map[string]int // by question, or nil
 	optimized  bool
+	part       string
+	hasRetries bool
+	retriedBy  []string // of the next row
 	hasDerived bool
 	hasShares  bool
 	share      trial.Share // of the next row
@@ -133,6 +137,12 @@ func (w *Writer) columns() []string {
 	if w.earlyOrder != nil {
 		columns = append(columns, earlyColumn)
 	}
+	if w.part != "" {
+		columns = append(columns, partColumn)
+	}
+	if w.hasRetries {
+		columns = append(columns, retryColumn)
+	}
 	if w.hasDerived {
 		columns = append(columns, derivedColumn)
 	}
@@ -193,6 +203,12 @@ func (w *Writer) Write(record *result.Record) error {
 	w.writeSearch(record.Variant)
 	if w.earlyOrder != nil {
 		w.row.count(w.earlyOrder[record.Question])
+	}
+	if w.part != "" {
+		w.row.text(w.part)
+	}
+	if w.hasRetries {
+		w.row.buf = w.syntax.tags(w.row.next(), w.retriedBy)
 	}
 	w.writeSpend(record.Derived)
 	for _, measurement := range record.All()[firstMeasurements:] {
