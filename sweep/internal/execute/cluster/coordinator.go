@@ -100,7 +100,7 @@ func (c *Coordinator) connect(scratch string) (err error) {
 	}
 	if err := c.openStream(); err != nil {
 		return fmt.Errorf("cannot use JetStream at %s: %w\n"+
-			"The account needs JetStream, and leave to make streams and consumers", c.route.shown, err)
+			"The account needs JetStream, and permission to create streams and consumers", c.route.shown, err)
 	}
 	if c.server == nil {
 		c.removeAbandonedStreams()
