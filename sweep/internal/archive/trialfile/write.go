@@ -137,17 +137,17 @@ func (w *Writer) columns() []string {
 	if w.earlyOrder != nil {
 		columns = append(columns, earlyColumn)
 	}
-	if w.part != "" {
-		columns = append(columns, partColumn)
-	}
-	if w.hasRetries {
-		columns = append(columns, retryColumn)
-	}
 	if w.hasDerived {
 		columns = append(columns, derivedColumn)
 	}
 	if w.hasShares {
 		columns = append(columns, shareColumns[:]...)
+	}
+	if w.part != "" {
+		columns = append(columns, partColumn)
+	}
+	if w.hasRetries {
+		columns = append(columns, retryColumn)
 	}
 	return append(columns, result.MeasurementNames()[firstMeasurements:]...)
 }
@@ -204,13 +204,13 @@ func (w *Writer) Write(record *result.Record) error {
 	if w.earlyOrder != nil {
 		w.row.count(w.earlyOrder[record.Question])
 	}
+	w.writeSpend(record.Derived)
 	if w.part != "" {
 		w.row.text(w.part)
 	}
 	if w.hasRetries {
 		w.row.buf = w.syntax.tags(w.row.next(), w.retriedBy)
 	}
-	w.writeSpend(record.Derived)
 	for _, measurement := range record.All()[firstMeasurements:] {
 		w.row.number(*measurement)
 	}
